@@ -1,0 +1,35 @@
+extends: mysql
+title: MariaDB
+oldest: "10.6"
+
+can:
+  window_functions: true
+  recursive_queries: true
+  hash_joins: false
+  cast_to_float: true
+  replica_status: true
+  needs_hash_join_hint: false
+  byte_collation: false
+  reopens_temporary_tables: true
+  quoted_catalog_defaults: true
+  add_column_if_missing: true
+  single_statement_guards: true
+
+types:
+  json: longtext
+
+settings_for:
+  transaction:
+    transaction_isolation: null
+    tx_isolation: IF(@@binlog_format = 'STATEMENT', 'REPEATABLE-READ', 'READ-COMMITTED')
+  hash_joins: {join_buffer_size: null}
+  recursion: {cte_max_recursion_depth: null, max_recursive_iterations: "1000000"}
+  statement_timeout: {max_execution_time: null, max_statement_time: <1>}
+
+spell:
+  add_column: ALTER TABLE <1> ADD COLUMN IF NOT EXISTS <2>
+  read_only_setting: tx_read_only
+  # The overflow error quotes the expression, and so the cause.
+  inline_guard: LENGTH(<2>) * (<1> IS NOT NULL) + ~0 > 0
+  single_hint: null
+  single_prefix: SET STATEMENT sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO' FOR

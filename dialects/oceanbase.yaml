@@ -1,0 +1,48 @@
+extends: mysql
+title: OceanBase (MySQL mode)
+oldest: "4.2"
+
+can:
+  window_functions: true
+  recursive_queries: true
+  recursive_union: false
+  hash_joins: true
+  cast_to_float: true
+  needs_hash_join_hint: false
+  byte_collation: false
+  full_join: true
+  temporary_tables: false
+  checks_keys_row_by_row: false
+  case_sensitive_table_names: false
+  parallel_connections: false
+  forced_join_order: false
+  single_statement_guards: true
+
+settings:
+  # The defaults stop a statement after 10 seconds. These allow a week, in microseconds.
+  ob_query_timeout: "604800000000"
+  ob_trx_timeout: "604800000000"
+settings_for:
+  transaction: {transaction_isolation: "'READ-COMMITTED'"}
+  hash_joins: {join_buffer_size: null}
+  lock_timeout: {innodb_lock_wait_timeout: null, lock_wait_timeout: null, ob_trx_lock_timeout: <2>000}
+  statement_timeout: {max_execution_time: null, ob_query_timeout: <2>000}
+
+errors:
+  retry: ["1213", "6002", "6235", "4038", "4138", "6329"]
+
+spell:
+  zoned_overflow: null
+  table_options: null
+  threads_running: null
+  replica_status: null
+  # ROW_COUNT() keeps its value after an error, so an empty SELECT first sets it to -1.
+  succeeded: ROW_COUNT() >= 0
+  before_step: SELECT 1 FROM DUAL WHERE 0
+  parallel_hint: PARALLEL(<1>)
+  # A named lock can outlive its connection by minutes; a row lock cannot.
+  lock: null
+  unlock: null
+  lock_row: FOR UPDATE SKIP LOCKED
+  single_hint: QUERY_TIMEOUT(604800000000)
+  single_keeps_zero: null

@@ -1,0 +1,184 @@
+//! Binds a spec to a catalog: defaults, columns, keys and the order of syncs.
+
+mod columns;
+mod date_format;
+mod fragment;
+mod infer;
+mod model;
+mod names;
+mod options;
+mod order;
+mod sides;
+mod track;
+
+use itertools::Itertools;
+
+pub use date_format::{DateFormat, Unit};
+pub use fragment::{Fragment, Reader};
+pub use infer::query_columns;
+pub use model::*;
+pub use names::parse_table_name;
+pub use order::arrange;
+
+use crate::{
+    catalog::{Catalog, Column, TableName, Wanted, find_column},
+    error::{At, Error, Result, bail},
+    spec::{Document, List, Mode, SyncSpec, Text},
+};
+
+/// A sync of the spec, with its name and its place there.
+pub struct Chosen<'a> {
+    pub path: String,
+    pub name: String,
+    pub spec: &'a SyncSpec,
+}
+
+/// Binds one sync.
+struct Binder<'a> {
+    spec: &'a SyncSpec,
+    mode: Mode,
+    reader: Reader<'a>,
+    catalog: &'a Catalog,
+}
+
+/// The syncs that `only` names, or all of them.
+pub fn choose<'a>(document: &'a Document, only: &[String], reader: Reader) -> Result<Vec<Chosen<'a>>> {
+    let mut all: Vec<Chosen> = Vec::new();
+    for (index, spec) in document.syncs.iter().enumerate() {
+        let path = format!("syncs[{index}]");
+        let Some(target) = &spec.target else { bail!(path, "this sync has no `target`") };
+        let tables = names::listed_tables(target.table.as_ref(), target.tables.as_ref(), reader.variables).at("target").at(&path)?;
+        let Some((_, first)) = tables.first() else { bail!(format!("{path}.target"), "`target` needs `table` or `tables`") };
+        let name = spec.name.as_ref().map_or(first.name.clone(), |name| name.0.clone());
+        if spec.name.is_some() && all.iter().any(|earlier| earlier.spec.name.is_some() && earlier.name == name) {
+            bail!(format!("{path}.name"), "two syncs are named `{name}`");
+        }
+        all.push(Chosen { path, name, spec });
+    }
+    if let Some(unknown) = only.iter().find(|name| !all.iter().any(|sync| sync.name == **name)) {
+        return Err(Error::invalid(format!("--only: there is no sync named `{unknown}`")).suggest(unknown, all.iter().map(|sync| sync.name.as_str())));
+    }
+    all.retain(|sync| only.is_empty() || only.contains(&sync.name));
+    Ok(all)
+}
+
+/// What the syncs need from the catalog. Errors are left for `bind` to report.
+pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
+    let mut wanted = Wanted::default();
+    let tables = |table, tables| names::listed_tables(table, tables, reader.variables).unwrap_or_default().into_iter().map(|(_, name)| name);
+    for Chosen { spec, .. } in syncs {
+        if let Some(target) = &spec.target {
+            wanted.tables.extend(tables(target.table.as_ref(), target.tables.as_ref()));
+        }
+        if let Some(source) = &spec.source {
+            wanted.tables.extend(tables(source.table.as_ref(), source.tables.as_ref()));
+            if let Some(Ok((query, _))) = source.query.as_ref().map(|query| reader.query(query)) {
+                wanted.queries.extend(query.parameters.is_empty().then(|| query.plain(reader.sql, None)));
+                wanted.tables.extend(query.tables);
+            }
+        }
+        wanted.tables.extend(tables(spec.reject.as_ref().map(|reject| &reject.into), None).chain(tables(spec.log.as_ref(), None)));
+    }
+    wanted
+}
+
+/// Binds every sync, and reports the problems of all of them together.
+pub fn bind(syncs: &[Chosen], catalog: &Catalog, reader: Reader) -> Result<Vec<Job>> {
+    let mut catalog = catalog.clone();
+    let (jobs, errors): (Vec<_>, Vec<_>) = syncs.iter().map(|sync| {
+        let job = bind_one(sync, &catalog, reader).at(&sync.path)?;
+        // A later sync sees the tables and columns that this one makes.
+        for table in job.target.tables.iter().filter(|_| !job.target.missing.is_empty() || !job.target.additions.is_empty()) {
+            if catalog.tables.insert(table.name.clone(), table.clone()).is_none() {
+                catalog.names.push(table.name.clone());
+            }
+        }
+        Ok(job)
+    }).partition_result();
+    Error::all(errors)?;
+    Ok(jobs)
+}
+
+fn bind_one(sync: &Chosen, catalog: &Catalog, reader: Reader) -> Result<Job> {
+    let spec = sync.spec;
+    let Some(mode) = spec.mode else {
+        bail!("mode", "this sync has no `mode`"; "use one of: mirror, upsert, append, overwrite, reload, changes, history")
+    };
+    let binder = Binder { spec, mode, reader, catalog };
+    let source = binder.source().at("source")?;
+    let op = binder.op(&source).at("op")?;
+    let watermark = binder.watermark(&source).at("watermark")?;
+    let dedupe = binder.dedupe(&source).at("dedupe")?;
+    let mapped = binder.mapped(&source)?;
+    let used = |column: &Column| {
+        let mut fragments = source.filter.iter().chain(dedupe.iter().map(|term| &term.value)).chain(mapped.iter().map(|field| &field.value));
+        let mut columns = op.iter().map(|op| &op.column).chain(watermark.iter().map(|mark| &mark.column));
+        fragments.any(|fragment| fragment.mentions(&column.name)) || columns.any(|used| used.name == column.name)
+    };
+    let unused: Vec<_> = source.columns.iter().filter(|column| !used(column)).collect();
+    let target = binder.target(&source, &mapped, op.as_ref(), &unused)?;
+    let track = binder.track(&target.tables[0]).at("track")?;
+    let columns::Columns { fields, key, resets } = binder.columns(&source, &target.tables[0], mapped, &track)?;
+    let mut job = Job {
+        path: sync.path.clone(),
+        name: sync.name.clone(),
+        mode,
+        spec: spec.clone(),
+        soft_deletes: binder.soft_deletes(&track, watermark.as_ref())?,
+        reject: spec.reject.as_ref().map(|reject| binder.reject(reject)).transpose().at("reject")?,
+        log: spec.log.as_ref().map(|log| binder.own_table(log)).transpose().at("log")?,
+        pre_sql: hooks(&spec.pre_sql, reader, true).at("pre_sql")?,
+        post_sql: hooks(&spec.post_sql, reader, true).at("post_sql")?,
+        split_key: None,
+        reads: Vec::new(),
+        reads_view: false,
+        place: Place::default(),
+        source,
+        target,
+        fields,
+        key,
+        resets,
+        track,
+        dedupe,
+        op,
+        watermark,
+    };
+    binder.finish(&mut job)?;
+    Ok(job)
+}
+
+pub fn hooks(statements: &List<Text>, reader: Reader, in_transaction: bool) -> Result<Vec<Hook>> {
+    const DML: [&str; 9] = ["insert", "update", "delete", "merge", "replace", "select", "with", "call", "do"];
+    const TRANSACTION_CONTROL: [&str; 5] = ["begin", "start", "commit", "rollback", "end"];
+    let hook = |text: &Text| {
+        let (sql, verb) = reader.statement(text)?;
+        let shown = verb.to_uppercase();
+        if in_transaction && !DML.contains(&verb.as_str()) {
+            let error = Error::invalid(format!("a sync's own pre_sql and post_sql run inside the transaction, so they cannot hold DDL such as {shown}"));
+            return Err(error.help("move the statement to the pre_sql or post_sql at the top of the spec"));
+        }
+        if TRANSACTION_CONTROL.contains(&verb.as_str()) {
+            return Err(Error::invalid(format!("rowsync begins and ends the transaction itself, so {shown} is not allowed")));
+        }
+        Ok(Hook { sql, verb })
+    };
+    statements.iter().enumerate().map(|(index, text)| hook(text).at(format!("[{index}]"))).collect()
+}
+
+fn no_such_column(table: &str, name: &str, columns: &[Column]) -> Error {
+    Error::invalid(format!("`{table}` has no column `{name}`")).suggest(name, columns.iter().map(|column| column.name.as_str()))
+}
+
+fn require_column<'a>(table: &str, name: &str, columns: &'a [Column]) -> Result<&'a Column> {
+    let name = name.trim_matches(['`', '"']);
+    find_column(columns, name).ok_or_else(|| no_such_column(table, name, columns))
+}
+
+impl Binder<'_> {
+    /// A table that rowsync creates if it is missing.
+    fn own_table(&self, written: &str) -> Result<TableName> {
+        let dialect = &self.reader.sql.dialect;
+        let written = parse_table_name(&self.reader.variables.expand(written)?)?;
+        Ok(self.catalog.find(&written, dialect)?.map_or_else(|| self.catalog.place(&written, dialect), |table| table.name.clone()))
+    }
+}

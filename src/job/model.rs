@@ -1,0 +1,207 @@
+//! A sync after binding: every name resolved and every default filled in.
+
+use std::{rc::Rc, time::Duration};
+
+use super::{
+    date_format::DateFormat,
+    fragment::{Fragment, OrderTerm},
+};
+use crate::{
+    catalog::{Column, ForeignKey, Table, TableName},
+    spec::{Labels, Limit, Mode, Scalar, SyncSpec},
+};
+
+pub struct Job {
+    /// Its place in the spec, for errors.
+    pub path: String,
+    pub name: String,
+    pub mode: Mode,
+    /// For the keys that need no binding.
+    pub spec: SyncSpec,
+    pub source: Source,
+    pub target: Target,
+    /// The copied columns, in the target's order.
+    pub fields: Vec<Field>,
+    /// Indexes into `fields`, in the key's order.
+    pub key: Vec<usize>,
+    /// Columns that are not copied and that an update returns to a default that cannot be compared.
+    pub resets: Vec<Column>,
+    pub track: Track,
+    pub soft_deletes: bool,
+    pub dedupe: Vec<OrderTerm>,
+    pub op: Option<OpColumn>,
+    pub watermark: Option<Watermark>,
+    pub reject: Option<Reject>,
+    pub log: Option<TableName>,
+    pub split_key: Option<usize>,
+    pub pre_sql: Vec<Hook>,
+    pub post_sql: Vec<Hook>,
+    /// Every table that it reads besides its target.
+    pub reads: Vec<TableName>,
+    /// It reads a view, and so perhaps any table.
+    pub reads_view: bool,
+    pub place: Place,
+}
+
+/// Where a sync stands among the others.
+#[derive(Default)]
+pub struct Place {
+    /// The syncs of one wave are all compared before any of them writes.
+    pub wave: usize,
+    /// The wave that ends with this sync's late writes: its deletes and its late links.
+    pub last_wave: usize,
+    /// Its deletes wait until synced children have moved or left.
+    pub deletes_late: bool,
+    /// Foreign keys whose parents are written after this table or together with it.
+    pub late_keys: Vec<ForeignKey>,
+    /// Its source can change by what ran before it.
+    pub depends_on_earlier: bool,
+}
+
+pub struct Shard {
+    /// The name as listed.
+    pub label: String,
+    pub table: Rc<Table>,
+}
+
+pub struct Source {
+    /// Empty for a query.
+    pub shards: Vec<Shard>,
+    pub query: Option<Fragment>,
+    pub columns: Vec<Column>,
+    /// Its columns are not known.
+    pub open: bool,
+    pub filter: Option<Fragment>,
+}
+
+pub struct Target {
+    /// One, unless it is sharded. All have the shape of the first.
+    pub tables: Vec<Rc<Table>>,
+    pub shard_by: Option<Fragment>,
+    pub scope: Option<Fragment>,
+    /// Tables that `create` has yet to make.
+    pub missing: Vec<TableName>,
+    /// Columns that `new_columns: add` has yet to add.
+    pub additions: Vec<Column>,
+}
+
+pub struct Field {
+    pub column: Column,
+    /// An expression over source columns.
+    pub value: Fragment,
+    pub value_type: Column,
+    /// The declared type of a typed field.
+    pub read_as: Option<Column>,
+    pub length: Option<u32>,
+    pub format: Option<DateFormat>,
+    /// The value is the column's own default.
+    pub is_default: bool,
+    pub compared: bool,
+    pub updated: bool,
+}
+
+pub struct Flag {
+    pub column: Column,
+    pub yes: Scalar,
+    pub no: Scalar,
+}
+
+#[derive(Default)]
+pub struct Track {
+    pub change_type: Option<Column>,
+    pub labels: Labels,
+    pub changed_at: Option<Column>,
+    pub created_at: Option<Column>,
+    pub deleted_at: Option<Column>,
+    pub deleted_flag: Option<Flag>,
+    pub valid_from: Option<Column>,
+    pub valid_to: Option<Column>,
+    pub open_until: Option<String>,
+    pub is_current: Option<Flag>,
+}
+
+impl Track {
+    pub fn columns(&self) -> impl Iterator<Item = &Column> {
+        let flags = [&self.deleted_flag, &self.is_current].into_iter().flatten().map(|flag| &flag.column);
+        [&self.change_type, &self.changed_at, &self.created_at, &self.deleted_at, &self.valid_from, &self.valid_to].into_iter().flatten().chain(flags)
+    }
+}
+
+pub struct OpColumn {
+    pub column: Column,
+    pub upsert: Vec<String>,
+    pub delete: Vec<String>,
+    pub ignore: Vec<String>,
+}
+
+pub struct Watermark {
+    pub column: Column,
+    pub is_time: bool,
+    /// In seconds for a time.
+    pub lookback: f64,
+    pub full_refresh_every: Option<Duration>,
+    pub refresh_mirrors: bool,
+}
+
+pub struct Reject {
+    pub into: TableName,
+    pub max: Limit,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hook {
+    pub sql: String,
+    /// The first word, in lower case.
+    pub verb: String,
+}
+
+impl Job {
+    pub fn table(&self) -> &Table {
+        &self.target.tables[0]
+    }
+
+    pub fn key_fields(&self) -> impl Iterator<Item = &Field> + Clone {
+        self.key.iter().map(|&at| &self.fields[at])
+    }
+
+    pub fn key_names(&self) -> Vec<&str> {
+        self.key_fields().map(Field::name).collect()
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.name() == name)
+    }
+
+    pub fn is_key(&self, field: &Field) -> bool {
+        self.key_fields().any(|key| key.name() == field.name())
+    }
+
+    pub fn is_sharded(&self) -> bool {
+        self.target.shard_by.is_some()
+    }
+
+    pub fn writes_to(&self, table: &TableName) -> bool {
+        self.target.tables.iter().any(|own| own.name == *table)
+    }
+
+    pub fn applies(&self, operation: crate::spec::Operation) -> bool {
+        self.spec.apply.as_ref().is_none_or(|operations| operations.contains(&operation))
+    }
+
+    /// Whether a target row that the source lacks can be deleted.
+    pub fn deletes_missing(&self) -> bool {
+        matches!(self.mode, Mode::Mirror | Mode::Reload | Mode::History) || self.watermark.as_ref().is_some_and(|mark| mark.refresh_mirrors)
+    }
+
+    /// Whether rows can really leave the table.
+    pub fn removes_rows(&self) -> bool {
+        let deletes = self.deletes_missing() || matches!(self.mode, Mode::Changes | Mode::Overwrite);
+        deletes && self.applies(crate::spec::Operation::Delete) && !self.soft_deletes && self.mode != Mode::History
+    }
+}
+
+impl Field {
+    pub fn name(&self) -> &str {
+        &self.column.name
+    }
+}

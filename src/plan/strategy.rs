@@ -1,0 +1,83 @@
+//! Chooses between direct writes and a work table, and says why.
+
+use super::{Planner, parents::fragile_keys, references::{Fate, fate}};
+use crate::{
+    catalog::{Catalog, Origin},
+    dialect::Can,
+    error::{Error, Result},
+    job::Job,
+    spec::{Mode, OnReferenced, Strategy},
+};
+
+impl Planner<'_> {
+    /// Whether deletes follow a table's references to itself, which takes a recursive query.
+    pub fn follows_self_references(&self, job: &Job) -> bool {
+        let mut tables = vec![&job.table().name];
+        let mut visited = 0;
+        while let Some(&table) = tables.get(visited).filter(|_| job.removes_rows()) {
+            for key in self.catalog.references_to(table) {
+                match fate(job.spec.on_referenced, key, &self.catalog.tables[&key.child]) {
+                    Fate::Deleted if key.child == *table => return true,
+                    Fate::Blocks if key.child == *table && visited == 0 && job.spec.on_referenced == OnReferenced::Keep => return true,
+                    Fate::Deleted if !tables.contains(&&key.child) => tables.push(&key.child),
+                    _ => {}
+                }
+            }
+            visited += 1;
+        }
+        false
+    }
+
+    /// What direct writes cannot do, because each of them finds its rows anew.
+    fn needs_work_table(&self, job: &Job) -> Option<&'static str> {
+        let has_other_unique_index = job.table().unique_indexes().count() > 1;
+        let needs = [
+            (job.is_sharded(), "the target is sharded"),
+            (job.spec.commit_every.is_some(), "`commit_every` writes in batches"),
+            (job.spec.backup.as_ref().is_some_and(|backup| !backup.disabled), "`backup` keeps the changed rows"),
+            (job.reads.iter().any(|table| job.writes_to(table)), "the source reads the target"),
+            (fragile_keys(self.sql, job).next().is_some(), "the target references itself or is in a cycle of foreign keys"),
+            (self.follows_self_references(job), "deletes reach a table that references itself"),
+            (job.place.last_wave > job.place.wave, "its deletes wait for a later sync"),
+            (job.mode == Mode::Overwrite && has_other_unique_index && job.place.deletes_late, "rows that conflict are deleted after their children"),
+            (job.mode == Mode::History && job.spec.apply.is_some(), "`apply` tells new rows from changed ones"),
+        ];
+        needs.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why)
+    }
+
+    /// Whether `job` is staged, and the reason.
+    pub fn choose_strategy(&self, job: &Job) -> Result<(bool, String)> {
+        let (settings, dialect) = (self.settings, &self.sql.dialect);
+        if self.follows_self_references(job) {
+            dialect.require(Can::RecursiveQueries, "a delete that follows a table's references to itself")?;
+        }
+        let asked = settings.strategy.or(job.spec.strategy).unwrap_or_default();
+        let obstacle = match () {
+            () if !dialect.can(Can::Variables) => Some(format!("rowsync makes none on {}", dialect.title)),
+            () if self.catalog.origin == Origin::Spec => Some("its columns need the types that --schema gives".into()),
+            () if settings.single_statement => Some("one statement cannot have one: use --format procedure".into()),
+            () if !settings.may_create => Some("this account may not create one".into()),
+            () if asked == Strategy::Direct => Some("`direct` makes none: use the strategy auto or staged".into()),
+            () => None,
+        };
+        let needed = self.needs_work_table(job).or((asked == Strategy::Staged).then_some("it was asked for"));
+        let rows = |tables: &mut dyn Iterator<Item = Option<u64>>| tables.sum::<Option<u64>>();
+        let target_rows = rows(&mut job.target.tables.iter().map(|table| table.rows));
+        let source_rows = job.reads.iter().filter_map(|name| self.catalog.tables.get(name)?.rows).sum::<u64>();
+        let commits_host = !settings.owns_transaction && !dialect.can(Can::TemporaryTables);
+        Ok(match (needed, obstacle) {
+            (Some(why), Some(obstacle)) => return Err(Error::invalid(format!("sync `{}` needs a work table, because {why}, but {obstacle}", job.name))),
+            (Some(why), None) => (true, why.into()),
+            (None, Some(_)) if asked == Strategy::Direct => (false, "it was asked for".into()),
+            (None, Some(_)) => (false, "no work table can be made".into()),
+            _ if commits_host => (false, "making a work table would commit the host's transaction".into()),
+            _ if job.reads_view => (true, "the source is a view, which is best read once".into()),
+            _ if target_rows.is_none() => (false, "the size of the tables is not known".into()),
+            _ if job.key.is_empty() || job.mode == Mode::Append => (false, "it takes one pass either way".into()),
+            _ if target_rows == Some(0) && settings.intent != super::Intent::Print => (false, "the target is empty".into()),
+            _ if job.watermark.is_some() && !job.deletes_missing() && !settings.full_refresh => (false, "the watermark leaves few rows to compare".into()),
+            _ if target_rows.unwrap_or(0).max(source_rows) >= Catalog::LARGE => (true, "the tables are large".into()),
+            _ => (false, "the tables are small".into()),
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! What all connections of one run share: where to connect, whom to tell, and when to stop.
+
+use std::{
+    cell::{Cell, RefCell},
+    sync::{Arc, atomic::{AtomicBool, Ordering}},
+    time::{Duration, Instant},
+};
+
+use super::{Address, Connection, Throttle};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    plan::Plan,
+    render::Sql,
+};
+
+const STOP_POLL: Duration = Duration::from_millis(50);
+const RETRIES: u32 = 5;
+
+pub struct Context<'a> {
+    pub sql: &'a Sql,
+    pub address: &'a Address,
+    pub workers: usize,
+    pub wait: Duration,
+    /// For each sync.
+    pub throttles: Vec<Throttle>,
+    pub progress: Option<&'a (dyn Fn(&str) + Send + Sync)>,
+    pub stop: Arc<AtomicBool>,
+    /// The server's ids of this run's connections.
+    pub connection_ids: RefCell<Vec<String>>,
+    /// A commit is under way, which a cancellation would leave in doubt.
+    pub is_committing: Cell<bool>,
+}
+
+impl Context<'_> {
+    pub fn show(&self, message: &str) {
+        if let Some(progress) = self.progress {
+            progress(message);
+        }
+    }
+
+    pub fn check_stop(&self) -> Result<()> {
+        if self.stop.load(Ordering::Relaxed) { Err(Error::new(ErrorKind::Failed, "interrupted")) } else { Ok(()) }
+    }
+
+    pub async fn sleep(&self, duration: Duration) -> Result<()> {
+        let end = Instant::now() + duration;
+        while let Some(left) = end.checked_duration_since(Instant::now()) {
+            self.check_stop()?;
+            tokio::time::sleep(left.min(STOP_POLL)).await;
+        }
+        self.check_stop()
+    }
+
+    /// Waits a little longer each time, and says whether to try again.
+    pub async fn should_retry(&self, error: &Error, attempt: &mut u32) -> bool {
+        *attempt += 1;
+        let is_transient = error.origin.code.as_ref().is_some_and(|code| self.sql.dialect.errors.retry.contains(code));
+        if is_transient && *attempt <= RETRIES {
+            self.show(&format!("Trying again: {}", error.message));
+            return self.sleep(Duration::from_millis(50 << *attempt)).await.is_ok();
+        }
+        false
+    }
+
+    pub async fn connect(&self, plan: &Plan) -> Result<Connection> {
+        let mut connection = Connection::open(self.address).await?;
+        self.prepare(&mut connection, plan).await?;
+        Ok(connection)
+    }
+
+    pub async fn prepare(&self, connection: &mut Connection, plan: &Plan) -> Result<()> {
+        let settings = plan.settings.iter().map(|(name, value)| self.sql.spell("setting", &[name, value]));
+        for statement in plan.use_schema.iter().cloned().chain(settings) {
+            connection.execute(&statement).await?;
+        }
+        if let Some(query) = self.sql.dialect.try_spell("connection_id", &[]) {
+            let id = connection.fetch_one(&query).await?;
+            self.connection_ids.borrow_mut().extend(id);
+        }
+        connection.stop_on(self.stop.clone()).await
+    }
+
+    /// Once the run is to stop, cancels its statements on the server, again and again. It never returns.
+    pub async fn cancel_on_stop(&self) -> std::convert::Infallible {
+        let mut canceller = None;
+        loop {
+            tokio::time::sleep(STOP_POLL).await;
+            let ids = self.connection_ids.borrow().clone();
+            for id in ids.iter().filter(|_| self.check_stop().is_err()) {
+                if canceller.is_none() {
+                    canceller = Connection::open(self.address).await.ok();
+                }
+                if let Some(canceller) = canceller.as_mut().filter(|_| !self.is_committing.get()) {
+                    // The statement may have ended by itself; if not, the next round tries again.
+                    let _ = canceller.execute(&self.sql.spell("cancel", &[id])).await;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,41 @@
+{# One query for each `part`. `schemas` and `tables` are lists of literals. #}
+{% if part == "search_path" %}
+SELECT DATABASE()
+{% elif part == "names" %}
+SELECT table_schema, table_name, table_type = 'VIEW',
+       IF(engine IN ('MyISAM', 'MEMORY', 'MRG_MYISAM', 'MRG_MyISAM', 'Aria', 'CSV', 'ARCHIVE', 'FEDERATED'), engine, NULL)
+FROM information_schema.tables
+WHERE table_schema IN ({{ schemas }})
+{% elif part == "foreign_keys" %}
+SELECT k.constraint_name, k.table_schema, k.table_name, k.column_name,
+       k.referenced_table_schema, k.referenced_table_name, k.referenced_column_name, r.delete_rule, r.update_rule
+FROM (
+  SELECT DISTINCT constraint_name, table_schema, table_name, column_name, ordinal_position,
+         referenced_table_schema, referenced_table_name, referenced_column_name
+  FROM information_schema.key_column_usage
+  WHERE referenced_table_name IS NOT NULL
+    AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')
+) AS k
+LEFT JOIN (
+  SELECT DISTINCT constraint_schema, constraint_name, table_name, delete_rule, update_rule
+  FROM information_schema.referential_constraints
+  WHERE constraint_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')
+) AS r ON r.constraint_schema = k.table_schema AND r.table_name = k.table_name AND r.constraint_name = k.constraint_name
+ORDER BY k.table_schema, k.table_name, k.constraint_name, k.ordinal_position
+{% elif part == "columns" %}
+SELECT table_schema, table_name, column_name, column_type, is_nullable = 'NO', collation_name, column_default,
+       CONCAT(extra, IF(extra LIKE '%DEFAULT_GENERATED%' OR column_default LIKE 'current_timestamp%', ' expression', '')), NULL
+FROM information_schema.columns
+WHERE table_schema IN ({{ schemas }}) AND table_name IN ({{ tables }})
+ORDER BY ordinal_position
+{% elif part == "indexes" %}
+SELECT table_schema, table_name, index_name, column_name, non_unique = 0, index_name = 'PRIMARY',
+       sub_part IS NOT NULL OR column_name IS NULL OR index_type IN ('FULLTEXT', 'SPATIAL')
+FROM information_schema.statistics
+WHERE table_schema IN ({{ schemas }}) AND table_name IN ({{ tables }})
+ORDER BY table_schema, table_name, index_name, seq_in_index
+{% elif part == "triggers" %}
+SELECT event_object_schema, event_object_table, NULL
+FROM information_schema.triggers
+WHERE event_object_schema IN ({{ schemas }}) AND event_object_table IN ({{ tables }})
+{% endif %}

@@ -1,0 +1,62 @@
+{# For engines on which an error dooms the transaction, so that writes need no gate. Between transactions,
+   a failure is carried forward by leaving the session read-only: only a commit makes it writable again. #}
+{% macro run(step) %}
+{{ note(step.comment) }}
+{% if step.kind == "guard" %}
+SELECT CAST({{ step.sql | parenthesized }} AS integer) AS guard{{ end }}
+{% else %}
+{{ step.sql }}{{ end }}
+{% endif %}
+{% endmacro %}
+{% macro begin(statement, fenced) %}
+{% if fenced %}
+SELECT set_config('rowsync.failed', current_setting('default_transaction_read_only'), false),
+       set_config('default_transaction_read_only', 'on', false){{ end }}
+{{ statement }} READ WRITE{{ end }}
+SELECT set_config('transaction_read_only', current_setting('rowsync.failed'), true),
+       set_config('default_transaction_read_only', current_setting('rowsync.failed'), false){{ end }}
+{% else %}
+{{ statement }}{{ end }}
+{% endif %}
+{% endmacro %}
+{% set hooks = before | selectattr("kind", "eq", "hook") | list %}
+{% set fences = gated and transaction %}
+{% if gated %}
+SET client_encoding = 'UTF8'{{ end }}
+{% endif %}
+{% for step in hooks %}
+{% if fences and step.transactional %}
+{{ note("If the next statement fails, the session stays read-only") }}
+{{ begin("BEGIN", true) }}
+{{ run(step) }}
+COMMIT{{ end }}
+{% else %}
+{{ run(step) }}
+{% endif %}
+{% endfor %}
+{% if transaction %}
+{{ note("Begin the transaction. A guard refuses by casting its reason to a number, which is an error.") }}
+{{ begin("BEGIN ISOLATION LEVEL REPEATABLE READ", fences and after) }}
+{% endif %}
+{% for name, value in settings %}
+SET LOCAL {{ name }} = {{ value }}{{ end }}
+{% endfor %}
+{% for step in (before | rejectattr("kind", "eq", "hook") | list) + body %}
+{{ run(step) }}
+{% endfor %}
+{{ note("Finish") }}
+{% for statement in cleanup %}
+{{ statement }}{{ end }}
+{% endfor %}
+{% if transaction %}
+COMMIT{{ end }}
+{% endif %}
+{% for step in after %}
+{{ run(step) }}
+{% endfor %}
+{% if fences and (hooks or after) %}
+RESET default_transaction_read_only{{ end }}
+{% endif %}
+{% if gated %}
+RESET client_encoding{{ end }}
+{% endif %}

@@ -1,0 +1,58 @@
+{# For an engine without variables. A script counts its steps in a temporary table. The shell skips the rest of
+   a line after an error, so the count that follows a step on its last line moves only if the step succeeded. #}
+{% macro run(step) %}
+{{ note(step.comment) }}
+{% set count = " UPDATE rowsync_step SET done = done + 1;" if step.counted else "" %}
+{% if step.kind == "guard" %}
+SELECT json_extract('{}', refusal) FROM {{ step.sql | parenthesized }}{{ end }}{{ count }}
+{% else %}
+{{ step.sql }}{{ end }}{{ count }}
+{% endif %}
+{% endmacro %}
+{% macro commit() %}
+{% if gated %}
+UPDATE OR {{ "ROLLBACK" if transaction else "ABORT" }} rowsync_step SET complete = (done = {{ total }}){{ end }}
+{% endif %}
+{% if transaction %}
+COMMIT{{ end }}
+{% endif %}
+{% endmacro %}
+{{ note("Prepare. A guard refuses by using its reason as a JSON path, which is an error.") }}
+PRAGMA foreign_keys = ON{{ end }}
+{% for name, value in settings %}
+PRAGMA {{ name }} = {{ value }}{{ end }}
+{% endfor %}
+{% if gated %}
+CREATE TEMPORARY TABLE IF NOT EXISTS rowsync_step (done, complete CONSTRAINT "rowsync: a step failed" CHECK (complete)){{ end }}
+REPLACE INTO rowsync_step (rowid, done) VALUES (1, 0){{ end }}
+{% endif %}
+{% for step in before %}
+{{ run(step) }}
+{% endfor %}
+{% if transaction %}
+BEGIN IMMEDIATE{{ end }}
+{% endif %}
+{% for step in body %}
+{{ run(step) }}
+{% endfor %}
+{{ note("Commit if every step succeeded, else roll back" if transaction else "Raise an error unless every step succeeded") }}
+{{ commit() }}
+{% if gated and transaction %}
+{{ note("A deferred key can fail the commit and leave the transaction open") }}
+SAVEPOINT rowsync{{ end }} ROLLBACK{{ end }}
+{% endif %}
+{% for step in after %}
+{% if gated and transaction and step.transactional %}
+BEGIN IMMEDIATE{{ end }}
+{{ run(step) }}
+{{ commit() }}
+{% else %}
+{{ run(step) }}
+{% endif %}
+{% endfor %}
+{% for statement in cleanup %}
+{{ statement }}{{ end }}
+{% endfor %}
+{% if gated %}
+DROP TABLE rowsync_step{{ end }}
+{% endif %}

@@ -1,0 +1,13 @@
+{% set rows = write.rows %}
+{% if rows.driver %}
+UPDATE{{ hint }} {{ rows.driver.relation }}
+{{ rows.driver.keyword }} {{ rows.table }} AS {{ rows.alias }} ON {{ rows.driver.on | all }}
+{% else %}
+UPDATE{{ hint }} {{ rows.table }} AS {{ rows.alias }}
+{% endif %}
+{% for item in write.set %}
+{{ "SET" if loop.first else "   " }} {{ rows.alias }}.{{ item.column }} = {{ item.value | hang(4) }}{{ "" if loop.last else "," }}
+{% endfor %}
+{% if rows.conditions %}
+WHERE {{ rows.conditions | all }}
+{% endif %}
