@@ -65,7 +65,7 @@ errors:
   lost: ["1053", "1927", "4031"]
 
 spell:
-  no_table: DUAL
+  no_table_with_where: DUAL
   distinct: NOT (<1> <=> <2>)
   same_key: <1> <=> <2>
   concat: CONCAT(<1>)
@@ -114,7 +114,9 @@ spell:
   add_days: <1> + INTERVAL <2> DAY
 
   variable: "@rowsync_<1>"
-  assign: "SELECT <2>\nINTO @rowsync_<1>"
+  assign: <3> INTO @rowsync_<1>
+  assign_and_count: <2> INTO @rowsync_<1>, @rowsync_step
+  next_step: "@rowsync_step + <1>"
   now: NOW(6)
   clock: NOW(6)
   now_to_precision: LEFT(<1>, <2>)

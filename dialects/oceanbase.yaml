@@ -34,6 +34,7 @@ errors:
 spell:
   zoned_overflow: null
   table_options: null
+  materialize: null
   threads_running: null
   replica_status: null
   # ROW_COUNT() keeps its value after an error, so an empty SELECT first sets it to -1.

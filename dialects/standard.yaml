@@ -28,7 +28,6 @@ errors: {retry: [], denied: [], lost: []}
 spell:
   alias: <1> AS <2>
   limit: LIMIT <1>
-  no_table: ""
   "true": "TRUE"
   "false": "FALSE"
   always: "TRUE"

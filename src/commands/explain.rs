@@ -25,7 +25,7 @@ fn explainable(session: &Session) -> Result<(Plan, Vec<Step>)> {
 async fn explain_all(session: &mut Session<'_>) -> Result<Vec<(Step, Result<Vec<Row>>)>> {
     let (plan, steps) = explainable(session)?;
     let variables = session.sql.dialect.try_spell("variable_table", &[]);
-    let assignments = plan.body.iter().filter(|step| matches!(step.action, Action::Statement(_))).map(|step| step.sql(&session.sql, &[]));
+    let assignments = plan.body.iter().filter(|step| matches!(step.action, Action::Assign { .. })).map(|step| step.sql(&session.sql, &[]));
     for statement in plan.use_schema.iter().cloned().chain(variables).chain(assignments).collect_vec() {
         session.connection().execute(&statement).await?;
     }

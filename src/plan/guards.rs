@@ -24,8 +24,8 @@ pub fn exceeds(limit: Option<Limit>, n: &str, whole: &str) -> String {
 
 pub fn past_delete_limit(limit: Option<Limit>) -> String {
     match limit {
-        Some(limit) => format!("more than max_deletes ({limit}). If that is right, pass --allow-mass-delete"),
-        None => "more than half. If that is right, set max_deletes or pass --allow-mass-delete".into(),
+        Some(limit) => format!("more than max_deletes ({limit})"),
+        None => "over half: see max_deletes".into(),
     }
 }
 
@@ -33,11 +33,8 @@ impl Sync<'_> {
     /// Refuses the run with `message` if `condition` holds for `c.n`, a signed sum of counts.
     pub fn count_guard(&self, purpose: impl Into<String>, counted: Vec<(Op, i64)>, condition: String, message: &str) -> Step {
         let counts = Select::from(self.sql.derived(&self.sql.select(&self.sum_of(&counted)), "c"));
-        let mut step = self.guard(purpose, counts.filter([condition]), message).needs(&counted.iter().map(|(op, _)| *op).collect_vec());
-        if let Action::Guard(guard) = &mut step.action {
-            *guard = Guard { rows: Select { limit: None, ..guard.rows.clone() }, counted };
-        }
-        step
+        let ops = counted.iter().map(|(op, _)| *op).collect_vec();
+        self.step(purpose, Action::Guard(Guard { counted, ..Guard::new(counts.filter([condition]), message.to_owned()) })).needs(&ops)
     }
 
     /// Guards that need only the source.
@@ -98,7 +95,7 @@ impl Sync<'_> {
             return Some(self.guard(format!("Refuse a source of fewer than {least} rows"), counted.filter([format!("c.n < {least}")]), &message));
         }
         let conditions = self.refresh_is_due().into_iter().chain([format!("NOT {}", self.source_has_rows()), sql.exists(self.current_rows())]);
-        let message = self.refusal(&["the source is empty. If that is right, pass --allow-mass-delete"], &[]);
+        let message = self.refusal(&["the source is empty: see min_source_rows"], &[]);
         self.distrusts_empty_source().then(|| self.guard("Refuse an empty source", Select::default().filter(conditions), &message))
     }
 
@@ -156,7 +153,7 @@ impl Sync<'_> {
         let mut whole = self.sql.count(self.current_rows());
         if self.rechecks_deletes() {
             let (variable, name) = self.rows_before();
-            steps.push(self.assign(format!("Count the rows of {target}"), &name, &whole).needs(&[Op::Delete]));
+            steps.push(self.assign(format!("Count the rows of {target}"), &name, self.current_rows().column("COUNT(*)")).needs(&[Op::Delete]));
             whole = variable;
         }
         let gained = [Op::Insert, Op::Revive].into_iter().filter(|op| self.job.mode == Mode::Reload && self.applies(*op));
@@ -176,8 +173,8 @@ impl Sync<'_> {
                 let is_refilled = if self.job.mode == Mode::Reload { String::new() } else { format!(" AND NOT {}", self.source_has_rows()) };
                 signs.push(format!("c.n > 0 AND c.n = {before}{is_refilled}"));
             }
-            let message = self.refusal(&["the source shrank or became empty during the run, past max_deletes"], &[]);
-            self.guard("Refuse a mass delete that the source caused since", lost.filter([any_of(&signs)]), &message).needs(&[Op::Delete])
+            let message = self.refusal(&["the source is now empty, or past max_deletes"], &[]);
+            self.guard("Refuse a mass delete again, in case the source changed meanwhile", lost.filter([any_of(&signs)]), &message).needs(&[Op::Delete])
         })
     }
 
@@ -190,7 +187,7 @@ impl Sync<'_> {
         })
     }
 
-    pub fn assign(&self, purpose: impl Into<String>, name: &str, value: &str) -> Step {
-        Step { sync: Some(self.index), ..self.planner.assign(purpose, name, value) }
+    pub fn assign(&self, purpose: impl Into<String>, name: &str, query: Select) -> Step {
+        Step { sync: Some(self.index), ..self.planner.assign(purpose, name, query) }
     }
 }

@@ -112,7 +112,8 @@ impl Step {
         match &self.action {
             Action::Statement(text) | Action::Hook(Hook { sql: text, .. }) => text.clone(),
             Action::Scan { sql: text, .. } | Action::Reach { sql: text, .. } | Action::Sample { sql: text, .. } => text.clone(),
-            Action::Guard(guard) => sql.select(&guard.rows),
+            Action::Assign { name, query } => sql.assign(name, query),
+            Action::Guard(guard) => sql.select(&guard.query()),
             Action::Write(write) => sql.write(write, hints),
         }
     }
@@ -136,8 +137,8 @@ impl<'a> Planner<'a> {
         self.sql.spell("variable", &[name, declared])
     }
 
-    fn assign(&self, purpose: impl Into<String>, name: &str, value: &str) -> Step {
-        Step::new(purpose, Action::Statement(self.sql.spell("assign", &[name, value])))
+    fn assign(&self, purpose: impl Into<String>, name: &str, query: Select) -> Step {
+        Step::new(purpose, Action::Assign { name: name.into(), query })
     }
 
     /// The run's one instant.
@@ -172,7 +173,7 @@ impl<'a> Planner<'a> {
             (plan.pre_sql, plan.post_sql) = (hook_steps("pre_sql", &surroundings.pre_sql), hook_steps("post_sql", &surroundings.post_sql));
         }
         if self.uses_now.get() {
-            plan.body.insert(0, self.assign("Take the one instant that this run uses", "now", &sql.spell("now", &[])));
+            plan.body.insert(0, self.assign("Take the one instant that this run uses", "now", Select::value(sql.spell("now", &[]))));
         }
         if let Some(create) = sql.dialect.try_spell("variable_table", &[]).filter(|_| self.uses_variables.get()) {
             plan.work_setup.push(Step::new("Make a place for variables", Action::Statement(create)));

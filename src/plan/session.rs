@@ -2,14 +2,12 @@
 
 use itertools::Itertools;
 
-use super::{Action, Intent, Lock, Plan, Planner, sync::REFUSAL};
+use super::{Action, Guard, Intent, Lock, Plan, Planner};
 use crate::{
     catalog::{Index, Origin},
     dialect::Can,
     render::{Select, Write, all_of},
 };
-
-const BUSY: &str = "rowsync: another run holds";
 
 impl Planner<'_> {
     pub fn session_settings(&self, plan: &Plan) -> Vec<(String, String)> {
@@ -33,12 +31,12 @@ impl Planner<'_> {
         let mut lock = Lock::default();
         let tables: Vec<_> = self.jobs.iter().map(|job| &job.table().name).unique().sorted().collect();
         let label = tables.iter().take(3).map(|table| sql.label(table)).chain((tables.len() > 3).then(|| "…".into())).join(", ");
-        let refuse_unless = |held: String| Select::default().column(format!("{} AS {REFUSAL}", sql.text(&format!("{BUSY} {label}")))).filter([format!("NOT ({held})")]);
+        let busy = sql.text(&format!("rowsync: another run holds {label}"));
         if dialect.spells("lock") {
             lock.transactional = settings.intent == Intent::Print && dialect.spells("transaction_lock");
             let names: Vec<_> = tables.iter().map(|table| sql.spell("lock_name", &[&sql.schema_value(table), &sql.text(&table.name)])).collect();
             let take = |name: &String| sql.spell(if lock.transactional { "transaction_lock" } else { "lock" }, &[name]);
-            lock.attempts.push(refuse_unless(all_of(&names.iter().map(take).collect_vec())));
+            lock.attempts.push(Guard::new(Select::default().filter([format!("NOT ({})", all_of(&names.iter().map(take).collect_vec()))]), busy));
             lock.release = names.iter().filter_map(|name| dialect.try_spell("unlock", &[name])).filter(|_| !lock.transactional).collect();
         } else if dialect.spells("lock_row") && settings.owns_transaction {
             lock.transactional = true;
@@ -50,13 +48,12 @@ impl Planner<'_> {
                     lock.setup.extend(self.create_table(&locks, "TABLE", Vec::new()));
                 }
                 let rows = |names: &str| Select::from(sql.table(&locks.name)).filter([format!("target IN ({names})")]);
-                for name in tables.iter().map(|table| sql.text(&table.name)) {
-                    let first = Select::default().column(&name).filter([sql.not_exists(rows(&name))]);
-                    lock.setup.push(sql.write(&Write::Upsert { table: sql.table(&locks.name), columns: vec!["target".into()], rows: first, update: vec!["target".into()] }, &[]));
-                }
-                let message = format!("CASE WHEN COUNT(*) < {} THEN {} END AS {REFUSAL}", tables.len(), sql.text(&format!("{BUSY} {label}")));
+                let names = sql.union("UNION ALL", &tables.iter().map(|table| sql.select(&Select::value(format!("{} AS name", sql.text(&table.name))))).collect_vec());
+                let first = Select::from(sql.derived(&names, "n")).column("n.name").filter([sql.not_exists(rows("n.name"))]);
+                lock.setup.push(sql.write(&Write::Upsert { table: sql.table(&locks.name), columns: vec!["target".into()], rows: first, update: vec!["target".into()] }, &[]));
                 let taken = format!("{}\n{}", sql.select(&rows(&sql.texts(tables.iter().map(|table| &table.name))).column("target")), sql.spell("lock_row", &[]));
-                lock.attempts.push(Select::from(sql.derived(&taken, "l")).column(message));
+                let counted = Select::from(sql.derived(&sql.select(&Select::from(sql.derived(&taken, "l")).column("COUNT(*) AS n")), "c"));
+                lock.attempts.push(Guard::new(counted.filter([format!("c.n < {}", tables.len())]), busy.clone()));
             }
         }
         lock

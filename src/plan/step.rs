@@ -46,6 +46,8 @@ pub enum Action {
     /// rowsync's own SQL, which changes no synced row.
     Statement(String),
     Hook(Hook),
+    /// Stores the one value of a query in a variable.
+    Assign { name: String, query: Select },
     Guard(Guard),
     Write(Write),
     /// Finds changes. Any rows that it returns are an op's letter and a count.
@@ -59,10 +61,23 @@ pub enum Action {
 /// A query that returns the reason to refuse the run, or no row.
 #[derive(Clone, Debug)]
 pub struct Guard {
+    pub refusal: String,
+    /// The query, without its one column.
     pub rows: Select,
     /// If not empty, the query reads only `n` from its FROM, and `n` is this signed sum of counts.
     /// A runner that has the counts need not compute it again.
     pub counted: Vec<(Op, i64)>,
+}
+
+impl Guard {
+    pub fn new(rows: Select, refusal: String) -> Self {
+        Self { refusal, rows: Select { columns: Vec::new(), ..rows }, counted: Vec::new() }
+    }
+
+    pub fn query(&self) -> Select {
+        let rows = self.rows.clone().column(format!("{} AS refusal", self.refusal));
+        if rows.from.is_empty() || !self.counted.is_empty() { rows } else { rows.limit(1) }
+    }
 }
 
 /// How to cut a scan into key ranges.
@@ -127,7 +142,7 @@ impl Step {
 pub struct Lock {
     pub setup: Vec<String>,
     /// Takes the lock, or returns the reason why it cannot.
-    pub attempts: Vec<Select>,
+    pub attempts: Vec<Guard>,
     /// The lock lasts only as long as the transaction that takes it.
     pub transactional: bool,
     pub release: Vec<String>,

@@ -16,9 +16,6 @@ use crate::{
     spec::{Mode, Operation},
 };
 
-/// The only column of a guard's query.
-pub const REFUSAL: &str = "refusal";
-
 pub struct Sync<'a> {
     pub planner: &'a Planner<'a>,
     pub sql: &'a Sql,
@@ -237,9 +234,7 @@ impl<'a> Sync<'a> {
 
     /// Refuses the run with `message` if `rows` has any row.
     pub fn guard(&self, purpose: impl Into<String>, rows: Select, message: &str) -> Step {
-        let limit = Some(1).filter(|_| !rows.from.is_empty());
-        let rows = Select { columns: vec![format!("{message} AS {REFUSAL}")], limit, ..rows };
-        self.step(purpose, Action::Guard(Guard { rows, counted: Vec::new() }))
+        self.step(purpose, Action::Guard(Guard::new(rows, message.to_owned())))
     }
 
     pub fn write(&self, purpose: impl Into<String>, table: &Table, write: Write) -> Step {

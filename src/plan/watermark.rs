@@ -106,7 +106,7 @@ impl Sync<'_> {
         if self.refresh_is_due().is_some() {
             let is_stale = stale_at.iter().filter(|_| has_state).map(|stale_at| sql.exists(self.state_row(0).filter([format!("m.refreshed_at <= {stale_at}")])));
             let is_due = case(&is_stale.map(|is_stale| (is_stale, "1".into())).collect_vec(), Some("0"));
-            steps.push(self.assign("See whether a full refresh is due", &format!("refresh_{}", self.index + 1), &is_due));
+            steps.push(self.assign("See whether a full refresh is due", &format!("refresh_{}", self.index + 1), Select::value(is_due)));
         }
         for shard in 0..self.shard_count() {
             let start = match (mark.is_time, &mark.column.kind) {
@@ -122,14 +122,14 @@ impl Sync<'_> {
             let resumed = self.state_row(shard).column(start).filter(is_valid).filter(stale_at.iter().map(|stale_at| format!("m.refreshed_at > {stale_at}")));
             let beginning = self.beginning(mark);
             let since = if has_state && !planner.settings.full_refresh { format!("COALESCE({}, {beginning})", sql.scalar(&resumed)) } else { beginning };
-            steps.push(self.assign("Start at the watermark, or at the beginning if there is none to trust", &self.mark_variable("since", shard).1, &since));
+            steps.push(self.assign("Start at the watermark, or at the beginning if there is none to trust", &self.mark_variable("since", shard).1, Select::value(since)));
         }
         // Taken before the rows are read, so that it cannot pass a row that the comparison did not see.
         for shard in (0..self.shard_count()).filter(|_| !planner.only_reads()) {
             let (name, (since, _)) = (sql.name(&mark.column.name), self.mark_variable("since", shard));
             let in_past = mark.is_time.then(|| sql.dialect.try_spell("is_past", &[&name, &planner.now()]).unwrap_or_else(|| format!("{name} <= {}", planner.now())));
-            let greatest = self.shard_rows(shard).column(format!("MAX({name}) AS v")).filter([format!("{name} >= {since}")]).filter(in_past);
-            steps.push(self.assign("Note the next watermark", &self.mark_variable("next", shard).1, &sql.scalar(&greatest)));
+            let greatest = self.shard_rows(shard).column(format!("MAX({name})")).filter([format!("{name} >= {since}")]).filter(in_past);
+            steps.push(self.assign("Note the next watermark", &self.mark_variable("next", shard).1, greatest));
         }
         steps
     }
@@ -140,8 +140,8 @@ impl Sync<'_> {
         let hold = |shard: usize| {
             let (next, name) = self.mark_variable("next", shard);
             let origin = (self.shard_count() > 1).then(|| format!("s.rowsync_origin = {}", self.sql.text(&self.job.source.shards[shard].label)));
-            let earliest = self.sql.scalar(&rejected.clone().column("MIN(s.rowsync_mark)").filter(origin).filter([format!("s.rowsync_mark < {next}")]));
-            self.assign("Hold the watermark at the first rejected row", &name, &format!("COALESCE({earliest}, {next})")).needs(&[super::Op::Rejected])
+            let earliest = rejected.clone().column(format!("COALESCE(MIN(s.rowsync_mark), {next})")).filter(origin).filter([format!("s.rowsync_mark < {next}")]);
+            self.assign("Hold the watermark at the first rejected row", &name, earliest).needs(&[super::Op::Rejected])
         };
         (0..self.shard_count()).map(hold).collect()
     }

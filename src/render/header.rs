@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Printer, literal::comment_text};
 use crate::{catalog::Origin, spec::Strategy};
 
-const WIDTH: usize = 100;
+const WIDTH: usize = 120;
 const RIGHTS: [&str; 4] = ["SELECT", "INSERT", "UPDATE", "DELETE"];
 
 impl Printer<'_> {

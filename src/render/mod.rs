@@ -16,7 +16,7 @@ pub use script::{Format, Printer};
 use crate::{catalog::TableName, dialect::Dialect, spec::Scalar};
 
 static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
-const LINE_WIDTH: usize = 100;
+const LINE_WIDTH: usize = 120;
 
 /// Writes SQL in one dialect.
 pub struct Sql {
@@ -109,9 +109,10 @@ impl Sql {
         self.spell("concat", &[&parts.join(&self.spell("concat_separator", &[]))])
     }
 
-    /// A message with an SQL value in place of each `{}`.
+    /// Text made of `pieces`, with one of `values` after each.
     pub fn message(&self, pieces: &[&str], values: &[String]) -> String {
-        let parts: Vec<_> = pieces.iter().map(|piece| self.text(piece)).interleave(values.iter().cloned()).filter(|part| part != "''").collect();
+        let parts = pieces.iter().map(|piece| self.text(piece)).interleave(values.iter().cloned()).filter(|part| part != "''");
+        let parts: Vec<_> = parts.collect();
         if let [only] = &parts[..] { only.clone() } else { self.concat(&parts) }
     }
 
@@ -124,7 +125,10 @@ impl Sql {
     }
 
     pub fn select(&self, select: &Select) -> String {
-        let from = if select.from.is_empty() && !(select.conditions.is_empty() && self.dialect.spells("materialize")) { self.spell("no_table", &[]) } else { select.from.clone() };
+        let from = match select.from.is_empty() {
+            true => self.dialect.try_spell("no_table", &[]).or(self.dialect.try_spell("no_table_with_where", &[]).filter(|_| !select.conditions.is_empty())),
+            false => Some(select.from.clone()),
+        };
         let limit = select.limit.map(|rows| self.spell("limit", &[&rows.to_string()]));
         self.render("select", context! { select => Value::from(Serde(select)), from, limit })
     }
@@ -132,6 +136,12 @@ impl Sql {
     /// A query in parentheses, on one line if it is short.
     pub fn scalar(&self, select: &Select) -> String {
         parenthesized(&self.select(select))
+    }
+
+    /// Stores the one value of `query` in a variable.
+    pub fn assign(&self, name: &str, query: &Select) -> String {
+        let value = if query.from.is_empty() { query.columns[0].clone() } else { self.scalar(query) };
+        self.spell("assign", &[name, &value, &compact(&self.select(query))])
     }
 
     pub fn exists(&self, rows: Select) -> String {
@@ -180,8 +190,17 @@ pub fn hang(text: &str, indent: usize) -> String {
     text.replace('\n', &format!("\n{}", " ".repeat(indent)))
 }
 
+/// The text on one line, if that is short.
+pub fn compact(text: &str) -> String {
+    let one_line = text.lines().map(str::trim_start).join(" ");
+    if one_line.len() <= LINE_WIDTH * 5 / 6 { one_line } else { text.to_owned() }
+}
+
 pub fn parenthesized(query: &str) -> String {
-    if query.len() < LINE_WIDTH * 3 / 4 { format!("({})", query.lines().map(str::trim_start).join(" ")) } else { format!("(\n  {}\n)", hang(query, 2)) }
+    match compact(query) {
+        query if query.contains('\n') => format!("(\n  {}\n)", hang(&query, 2)),
+        query => format!("({query})"),
+    }
 }
 
 /// Items with commas between them, filling each line.
@@ -201,7 +220,7 @@ fn commas(items: &[String], indent: usize) -> String {
 
 fn connect(conditions: &[String], word: &str) -> String {
     let one_line = conditions.join(&format!(" {word} "));
-    if conditions.len() == 1 || one_line.len() < LINE_WIDTH * 2 / 3 && !one_line.contains('\n') {
+    if conditions.len() == 1 || one_line.len() < LINE_WIDTH * 3 / 4 && !one_line.contains('\n') {
         return one_line;
     }
     conditions.iter().map(|condition| hang(condition, 2)).join(&format!("\n  {word} "))

@@ -40,6 +40,10 @@ impl From<String> for Select {
 }
 
 impl Select {
+    pub fn value(value: String) -> Self {
+        Self::default().column(value)
+    }
+
     pub fn column(self, column: impl Into<String>) -> Self {
         self.columns([column.into()])
     }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use minijinja::{Value, context, value::Serde};
 use serde::Serialize;
 
-use super::{Select, Sql, header::comment, placeholder};
+use super::{Select, Sql, compact, header::comment, placeholder};
 use crate::{
     catalog::Origin,
     dialect::Can,
@@ -94,21 +94,40 @@ impl Printer<'_> {
         step.sync.map_or(&[], |sync| &self.plan.syncs[sync].hints)
     }
 
+    /// A guard as a query that always has one row: the refusal or NULL, and for a gate the next count of steps.
+    fn verdict(&self, guard: &Guard, counts_steps: bool) -> String {
+        let sql = self.sql;
+        let (rows, refusal) = match guard.rows.group_by.is_empty() {
+            true => (guard.rows.clone(), guard.refusal.as_str()),
+            false => (Select::from(sql.derived(&sql.select(&guard.query()), "guard")), "refusal"),
+        };
+        let rows = rows.column(format!("MIN({refusal})")).columns(counts_steps.then(|| sql.spell("next_step", &["(COUNT(*) = 0)"])));
+        let query = sql.select(&rows);
+        // The conditions often fit on one line with their FROM.
+        let (columns, rest) = query.split_at(query.find("\nFROM ").unwrap_or(query.len()));
+        [columns, &compact(rest.trim_start())].join("\n").trim_end().to_owned()
+    }
+
     fn step(&self, step: &Step, is_counted: bool, counter: &mut Counter) -> Printed {
         let (sql, dialect) = (self.sql, &self.sql.dialect);
         let gate = dialect.try_spell("gate", &[&counter.counted.to_string()]).filter(|_| self.format == Format::Script);
         let mut text = match &step.action {
             Action::Write(write) => sql.write(&write.only_where(gate.clone()), self.hints(step)),
+            Action::Guard(guard) if dialect.spells("assign_and_count") || self.format == Format::Procedure || !dialect.can(Can::Variables) => self.verdict(guard, gate.is_some()),
+            Action::Assign { name, query } if gate.is_some() && dialect.spells("assign_and_count") => {
+                sql.spell("assign_and_count", &[name, &compact(&sql.select(&query.clone().column(sql.spell("next_step", &["1"]))))])
+            }
             _ => step.sql(sql, &[]),
         };
         let (kind, verb) = match &step.action {
             Action::Guard(_) => ("guard", "select"),
             Action::Hook(hook) => ("hook", hook.verb.as_str()),
-            Action::Statement(text) if text.starts_with("SELECT") && !text.contains("\nINTO @") => ("statement", "select"),
+            Action::Assign { .. } => ("assign", "select"),
+            Action::Statement(text) if text.starts_with("SELECT") => ("statement", "select"),
             _ => ("statement", ""),
         };
         // Where success shows only in a row count, a statement that returns rows cannot be judged.
-        let is_judged = kind == "guard" || !(dialect.spells("before_step") && ["select", "with", "call", "analyze"].contains(&verb));
+        let is_judged = kind != "hook" || !(dialect.spells("before_step") && ["select", "with", "call", "analyze"].contains(&verb));
         let counted = is_counted && gate.is_some() && is_judged;
         counter.counted += usize::from(counted);
         counter.numbered += 1;
@@ -135,7 +154,7 @@ impl Printer<'_> {
 
     fn lay_out(&self, template: &str) -> String {
         let (sql, plan, dialect) = (self.sql, self.plan, &self.sql.dialect);
-        let guard = |rows: &Select| Step::new("Keep other runs off the target", Action::Guard(Guard { rows: rows.clone(), counted: Vec::new() }));
+        let guard = |guard: &Guard| Step::new("Keep other runs off the target", Action::Guard(guard.clone()));
         let lock_setup: Vec<_> = plan.lock.setup.iter().map(|statement| Step::new("Make the row that runs lock", Action::Statement(statement.clone()))).collect();
         let (inner_lock, outer_lock): (Vec<_>, Vec<_>) = plan.lock.attempts.iter().map(guard).partition(|_| plan.lock.transactional);
         let mut counter = Counter::default();
@@ -179,7 +198,7 @@ impl Printer<'_> {
         let inline = |step: &Step| {
             let Action::Guard(guard) = &step.action else { unreachable!("a single statement is guards and then one write") };
             // A write may read its own table only through a derived table that the server has stored.
-            let refusal = sql.scalar(&Select::from(sql.derived(&sql.select(&guard.rows.clone().limit(1)), "guard")).column("MIN(refusal)"));
+            let refusal = sql.scalar(&Select::from(sql.derived(&sql.select(&guard.query().limit(1)), "guard")).column("MIN(refusal)"));
             sql.spell("inline_guard", &[&refusal, &sql.text(&format!("rowsync: {}", step.purpose))])
         };
         let hints = dialect.try_spell("single_hint", &[]).into_iter().chain(self.hints(last).iter().cloned()).collect_vec();

@@ -53,7 +53,7 @@ impl<'a> Runner<'a> {
                     Err(error) if error.kind == ErrorKind::Refused => {
                         // What an inexact sync reads is not yet what its run will read.
                         if step.sync.is_none_or(|sync| plan.syncs[sync].exact) {
-                            refusal.get_or_insert(error);
+                            refusal.get_or_insert(self.explain(error));
                         } else {
                             self.warnings.push(format!("unless earlier steps change this, the run is refused: {error}"));
                         }
@@ -169,6 +169,9 @@ impl<'a> Runner<'a> {
             ErrorKind::Partial => error,
             _ if self.is_partly_committed => Error::new(ErrorKind::Partial, format!("{error}. Part of the changes is committed")).help("run it again to finish"),
             _ if has_code(&errors.busy) => Error::new(ErrorKind::Busy, format!("another writer holds the database: {error}")).help("try again, or pass --wait"),
+            ErrorKind::Refused if ["max_deletes", "is empty"].iter().any(|cause| error.message.contains(cause)) => {
+                error.help("if that is what you want, pass --allow-mass-delete")
+            }
             _ if has_code(&errors.denied) => error.help("`rowsync check` prints the GRANT that is missing"),
             _ => error,
         }
@@ -197,7 +200,7 @@ impl<'a> Runner<'a> {
             holder.execute(&context.sql.spell("begin", &[])).await?;
         }
         for attempt in &lock.attempts {
-            while let Some(busy) = holder.fetch_one(&context.sql.select(attempt)).await? {
+            while let Some(busy) = holder.fetch_one(&context.sql.select(&attempt.query())).await? {
                 let busy = busy.trim_start_matches("rowsync: ");
                 if Instant::now() >= deadline {
                     return Err(Error::new(ErrorKind::Busy, busy).help("try again, or pass --wait 10m"));

@@ -37,7 +37,7 @@ impl Runner<'_> {
                 self.has_uncommitted = true;
                 self.main.execute(&step.sql(sql, hints)).await?;
             }
-            (Action::Statement(statement), _) => self.main.execute(statement).await?,
+            (Action::Statement(_) | Action::Assign { .. }, _) => self.main.execute(&step.sql(sql, &[])).await?,
             (Action::Scan { sql: scan, split }, _) => {
                 let counts = match split {
                     Some(split) => self.scan_ranges(&step.purpose, scan, split).await?,
@@ -64,7 +64,7 @@ impl Runner<'_> {
 
     async fn guard(&mut self, guard: &Guard, sync: usize) -> Result<()> {
         let sql = self.context.sql;
-        let mut rows = guard.rows.clone();
+        let mut rows = guard.query();
         if !guard.counted.is_empty() {
             rows.from = sql.derived(&sql.select(&Select::default().column(format!("{} AS n", self.tallies[sync].sum(&guard.counted)))), "c");
         }

@@ -3,9 +3,10 @@
 {% macro run(step) %}
 {{ note(step.comment) }}
 {% if step.kind == "guard" %}
-SELECT MIN(refusal){{ ", @rowsync_step + (COUNT(refusal) = 0)" if gated else "" }} INTO @rowsync_refusal{{ ", @rowsync_step" if gated else "" }}
-FROM {{ step.sql | parenthesized }} AS guard{{ end }}
-SET sql_safe_updates = IFNULL(@rowsync_refusal, 'OFF'){{ end }}
+{{ step.sql }}
+INTO @rowsync_refusal{{ ", @rowsync_step" if gated else "" }}{{ end }} SET sql_safe_updates = IFNULL(@rowsync_refusal, 'OFF'){{ end }}
+{% elif step.kind == "assign" %}
+{{ step.sql }}{{ end }}
 {% else %}
 {% if step.counted and before_step %}
 {{ before_step }}{{ end }}
@@ -30,16 +31,14 @@ SET {{ ((settings | map("join", " = ") | list) + (["@rowsync_step = 0"] if gated
 {{ run(step) }}
 {% endfor %}
 {% if transaction %}
-{{ note("Begin the transaction") }}
 {{ "SET autocommit = OFF" if gated else "START TRANSACTION" }}{{ end }}
 {% endif %}
 {% for step in body %}
 {{ run(step) }}
 {% endfor %}
 {% if gated and transaction %}
-{{ note("Commit if every step succeeded (turning autocommit on commits), else roll back") }}
-SET autocommit = IF(@rowsync_step = {{ total }}, 'ON', 'rowsync: a step failed'){{ end }}
-ROLLBACK{{ end }}
+{{ note("Commit (by turning autocommit on) if every step succeeded, else roll back. Then give the session back.") }}
+SET autocommit = IF(@rowsync_step = {{ total }}, 'ON', 'rowsync: a step failed'){{ end }} ROLLBACK{{ end }}
 {% elif gated %}
 {{ note("Raise an error unless every step succeeded") }}
 SET sql_safe_updates = IF(@rowsync_step = {{ total }}, 'OFF', 'rowsync: a step failed'){{ end }}
@@ -61,7 +60,6 @@ SET {{ read_only_setting }} = IF(@rowsync_step = {{ total }}, 'OFF', 'ON'){{ end
 SET {{ read_only_setting }} = OFF{{ end }}
 {% endif %}
 {% endif %}
-{{ note("Give the session back") }}
 {% for statement in release %}
 {{ statement }}{{ end }}
 {% endfor %}

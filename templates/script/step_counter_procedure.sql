@@ -1,8 +1,9 @@
 {% macro run(step) %}
 {{ note(step.comment) }}
 {% if step.kind == "guard" %}
-SELECT LEFT(MIN(refusal), 128) INTO rowsync_refusal
-FROM {{ step.sql | parenthesized }} AS guard;
+{{ step.sql }}
+INTO rowsync_refusal;
+SET rowsync_refusal = LEFT(rowsync_refusal, 128);
 IF rowsync_refusal IS NOT NULL THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = rowsync_refusal; END IF;
 {% else %}
 {{ step.sql }};
@@ -29,7 +30,7 @@ DELIMITER //
 CREATE PROCEDURE {{ name }}({{ parameters | numbered("IN rowsync_<1> " ~ parameter_type) | join(", ") }})
 SQL SECURITY INVOKER
 BEGIN
-  DECLARE rowsync_refusal varchar(128) CHARACTER SET utf8mb4;
+  DECLARE rowsync_refusal text CHARACTER SET utf8mb4;
   DECLARE EXIT HANDLER FOR SQLEXCEPTION
   BEGIN
 {% if transaction %}
