@@ -1,0 +1,89 @@
+//! The ways from a spec to changed rows. Each must leave the same rows.
+
+use rowsync::{Error, Format, Offline, Options, PlanOptions, Report, Spec, SqlOptions, Strategy};
+
+use crate::support::{Client, Database};
+
+pub const ROUTES: [&str; 8] = ["run", "staged", "script", "staged-script", "statements", "offline", "procedure", "single"];
+
+pub enum Failure {
+    /// With its exit code.
+    Rowsync(Error),
+    Server(String),
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Rowsync(error) => write!(f, "exit {}: {error} {}", error.kind.exit_code(), error.help.as_deref().unwrap_or_default()),
+            Self::Server(message) => f.write_str(message),
+        }
+    }
+}
+
+pub struct Route<'a> {
+    pub name: &'a str,
+    pub database: &'a Database,
+    pub spec: &'a Spec,
+}
+
+impl Route<'_> {
+    pub fn exists(name: &str, engine: &str) -> bool {
+        engine != "sqlite" || !["procedure", "single"].contains(&name)
+    }
+
+    pub fn is_printed(&self) -> bool {
+        !["run", "staged"].contains(&self.name)
+    }
+
+    fn options(&self, given: &Options) -> Options {
+        let strategy = self.name.starts_with("staged").then_some(Strategy::Staged).or(given.strategy);
+        Options { url: Some(self.database.url.clone()), strategy, ..given.clone() }
+    }
+
+    pub fn plan(&self, options: &Options) -> Result<Report, Error> {
+        rowsync::plan(self.spec, &self.options(options), &PlanOptions { rows: 3, ..PlanOptions::default() })
+    }
+
+    pub fn run(&self, options: &Options) -> Result<Report, Error> {
+        rowsync::run(self.spec, &self.options(options))
+    }
+
+    pub fn print(&self, options: &Options) -> Result<String, Error> {
+        let database = self.database;
+        let format = match self.name {
+            "statements" => Format::Statements,
+            "procedure" => Format::Procedure,
+            "single" => Format::Single,
+            _ => Format::Script,
+        };
+        let offline = match self.name {
+            "offline" => Offline { dialect: Some(database.engine.into()), schema: Some(database.file("dump.sql", database.dump())), server_version: Some(database.version()) },
+            _ => Offline::default(),
+        };
+        rowsync::sql(self.spec, &self.options(options), &SqlOptions { format, offline, ..SqlOptions::default() })
+    }
+
+    /// Sends what `print` gave, as its kind of host would.
+    pub fn send(&self, printed: &str) -> Result<(), String> {
+        let host = || Client::connect(&self.database.url);
+        match self.name {
+            "statements" => {
+                let host = host();
+                let sent = serde_json::from_str::<Vec<String>>(printed).unwrap().iter().try_for_each(|statement| host.try_query(statement).map(drop));
+                host.close();
+                sent
+            }
+            "single" => host().try_query(printed).map(drop),
+            "procedure" => self.database.run_script(printed, true).and_then(|()| host().try_query("CALL rowsync_job()").map(drop)),
+            _ => self.database.run_script(printed, true),
+        }
+    }
+
+    pub fn sync(&self, options: &Options) -> Result<Option<Report>, Failure> {
+        if !self.is_printed() {
+            return self.run(options).map(Some).map_err(Failure::Rowsync);
+        }
+        self.send(&self.print(options).map_err(Failure::Rowsync)?).map(|()| None).map_err(Failure::Server)
+    }
+}
