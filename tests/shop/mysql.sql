@@ -1,0 +1,13 @@
+create table customer (id int auto_increment primary key, email varchar(80) not null unique, name varchar(60) not null, preferences json, newsletter bit(1) not null default b'0', default_address_id int, updated_at datetime(3) not null);
+create table address (id int auto_increment primary key, customer_id int not null, street varchar(80) not null, country char(2) not null, foreign key (customer_id) references customer (id));
+alter table customer add foreign key (default_address_id) references address (id);
+create table category (id int primary key, parent_id int, slug varchar(40) not null unique, foreign key (parent_id) references category (id));
+create table brand (id int primary key, name varchar(40) not null unique, logo blob);
+create table product (id int primary key, sku varchar(20) not null unique, brand_id int, price decimal(8, 2) not null, weight double, size enum('small', 'medium', 'large'), labels set('new', 'sale', 'eco'), channels bit(4), attributes json, deleted_at datetime, foreign key (brand_id) references brand (id) on delete set null);
+create table product_category (product_id int, category_id int, primary key (product_id, category_id), foreign key (product_id) references product (id) on delete cascade, foreign key (category_id) references category (id));
+create table warehouse (code char(3) primary key, place point, opens time, founded date);
+create table stock (warehouse_code char(3), product_id int, quantity int not null, primary key (warehouse_code, product_id), foreign key (warehouse_code) references warehouse (code), foreign key (product_id) references product (id));
+create table purchase (id bigint auto_increment primary key, customer_id int not null, address_id int not null, status enum('open', 'paid', 'sent') not null, placed_at timestamp null, foreign key (customer_id) references customer (id), foreign key (address_id) references address (id));
+create table purchase_line (purchase_id bigint, line smallint, product_id int not null, quantity int not null, price decimal(8, 2) not null, total decimal(12, 2) generated always as (quantity * price) stored, primary key (purchase_id, line), unique (purchase_id, product_id), foreign key (purchase_id) references purchase (id) on delete cascade, foreign key (product_id) references product (id));
+create table parcel (tracking varchar(20) primary key, purchase_id bigint not null, line smallint not null, warehouse_code char(3) not null, foreign key (purchase_id, line) references purchase_line (purchase_id, line), foreign key (warehouse_code) references warehouse (code));
+create table page_view (product_id int, seen_on date not null, referrer text, foreign key (product_id) references product (id));
