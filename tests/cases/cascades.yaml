@@ -146,3 +146,63 @@ a-cascade-stays-inside-the-scope:
   steps:
     - run: {deleted: 1, cascaded: 1}
       rows: {select id from meter order by id: [[10], [30]]}
+
+a-cascade-comes-round-a-cycle-of-children:
+  setup: |
+    create table s (id int primary key);
+    create table t (id int primary key);
+    create table shop (id int primary key, t_id int, manager_id int, foreign key (t_id) references t (id));
+    create table clerk (id int primary key, shop_id int not null, foreign key (shop_id) references shop (id));
+    alter table shop add foreign key (manager_id) references clerk (id);
+    insert into t values (1), (2);
+    insert into shop values (1, 1, null), (2, 2, null), (3, 1, null);
+    insert into clerk values (10, 1), (20, 2), (30, 3);
+    update shop set manager_id = case id when 1 then 10 else 20 end;
+    insert into s values (1);
+  engines: [mysql, oceanbase, mariadb, postgres]
+  sync: {mode: mirror, on_referenced: cascade}
+  steps:
+    - run: {deleted: 1, cascaded: 4}
+      rows: {select id from shop union all select id from clerk order by 1: [[1], [10]]}
+
+set-null-spares-the-required-half-of-a-composite-link:
+  setup: |
+    create table s (org int, id int, primary key (org, id));
+    create table t (org int, id int, primary key (org, id));
+    create table desk (id int primary key, org int not null, t_id int, foreign key (org, t_id) references t (org, id));
+    insert into t values (1, 1), (1, 2);
+    insert into desk values (1, 1, 1), (2, 1, 2);
+    insert into s values (1, 1);
+  sync: {mode: mirror, on_referenced: set_null}
+  steps:
+    - run: {deleted: 1, cascaded: 1}
+      rows: {select * from desk order by id: [[1, 1, 1], [2, 1, null]]}
+
+a-row-both-deleted-and-detached-counts-once:
+  setup: |
+    create table s (id int primary key);
+    create table t (id int primary key);
+    create table memo (id int primary key, author int, editor int, foreign key (author) references t (id) on delete cascade, foreign key (editor) references t (id) on delete set null);
+    insert into t values (1), (2);
+    insert into memo values (1, 2, 2), (2, 1, 2), (3, 2, 1);
+    insert into s values (1);
+  sync: {mode: mirror}
+  steps:
+    - run: {deleted: 1, cascaded: 3}
+      rows: {select * from memo: [[2, 1, null]]}
+
+two-parents-that-reach-one-child-count-it-once:
+  setup: |
+    create table s (id int primary key);
+    create table actor (id int primary key);
+    create table play (id int primary key);
+    create table part (actor_id int, play_id int, primary key (actor_id, play_id), foreign key (actor_id) references actor (id) on delete cascade, foreign key (play_id) references play (id) on delete cascade);
+    insert into actor values (1), (2);
+    insert into play values (1), (2);
+    insert into part values (1, 1), (1, 2), (2, 1), (2, 2);
+    insert into s values (1);
+  spec:
+    defaults: {mode: mirror, source: s}
+    syncs: [{target: actor}, {target: play}]
+  steps:
+    - run: {deleted: 2, cascaded: 3}

@@ -186,3 +186,99 @@ a-child-looks-up-the-ids-that-its-parent-was-just-given:
   steps:
     - run: {inserted: 5, plan: false}
       rows: {select * from film order by id: [[1, 10], [2, 20], [3, 10]]}
+
+a-synced-child-follows-a-renamed-code:
+  setup: &airports |
+    create table airport (id int primary key, code varchar(5) not null unique);
+    create table gate (id int primary key, code varchar(5), foreign key (code) references airport (code) on update cascade);
+    create table s_airport (id int primary key, code varchar(5));
+    create table s_gate (id int primary key, code varchar(5));
+    insert into airport values (1, 'TXL'), (2, 'OSL');
+    insert into gate values (10, 'TXL'), (20, 'TXL');
+    insert into s_airport values (1, 'BER'), (2, 'OSL');
+    insert into s_gate values (10, 'BER'), (20, 'OSL'), (30, 'BER');
+  spec: &gates
+    defaults: {mode: mirror}
+    syncs: [{source: s_gate, target: gate}, {source: s_airport, target: airport}]
+  steps:
+    - run: {inserted: 1, updated: 3}
+      rows: {select code from gate order by id: [[BER], [OSL], [BER]]}
+
+a-synced-child-stays-with-a-code-that-changes-hands:
+  setup: *airports
+  spec: *gates
+  steps:
+    - sql: |
+        insert into s_airport values (3, 'TXL');
+        update s_gate set code = 'TXL' where id = 20;
+      run: {inserted: 2, updated: 2}
+      rows: {select code from gate order by id: [[BER], [TXL], [BER]]}
+
+a-cascade-spares-the-child-that-its-own-sync-moves:
+  setup: &lists |
+    create table list (id int primary key);
+    create table task (id int primary key, list_id int, foreign key (list_id) references list (id));
+    create table s_list (id int primary key);
+    create table s_task (id int primary key, list_id int);
+    insert into list values (1), (2);
+    insert into task values (10, 1), (20, 2), (21, 2);
+    insert into s_list values (1);
+    insert into s_task values (20, 1);
+  spec:
+    syncs: [{source: s_list, target: list, mode: mirror, on_referenced: cascade}, {source: s_task, target: task, mode: upsert}]
+  steps:
+    - run: {updated: 1, deleted: 1, cascaded: 1}
+      rows: {select * from task order by id: [[10, 1], [20, 1]]}
+
+a-new-child-of-a-parent-that-leaves-is-rejected:
+  setup: *lists
+  spec:
+    defaults: {mode: mirror}
+    syncs: [{source: s_list, target: list}, {source: s_task, target: task, reject: {into: rejects, max: 1}}]
+  steps:
+    - sql: insert into s_task values (22, 2);
+      run: {updated: 1, deleted: 3, rejected: 1}
+      rows: {select * from task: [[20, 1]]}
+
+a-new-child-keeps-a-parent-that-would-leave:
+  setup: *lists
+  spec:
+    defaults: {mode: mirror}
+    syncs: [{source: s_list, target: list, on_referenced: keep}, {source: s_task, target: task}]
+  steps:
+    - sql: insert into s_task values (22, 2);
+      run: {inserted: 1, updated: 1, deleted: 2, skipped: 1}
+      rows: {select * from task order by id: [[20, 1], [22, 2]]}
+
+batches-commit-parents-before-children:
+  setup: *lists
+  routes: [run, staged]
+  spec:
+    defaults: {mode: mirror, commit_every: 1}
+    syncs: [{source: s_task, target: task}, {source: s_list, target: list}]
+  steps:
+    - sql: |
+        insert into s_list values (3), (4);
+        insert into s_task values (5, 4), (21, 3);
+      run: {inserted: 3, updated: 2, deleted: 2}
+
+a-child-that-is-only-soft-deleted-still-holds-its-parent:
+  setup: *lists
+  spec:
+    defaults: {mode: mirror}
+    syncs: [{source: s_list, target: list}, {source: s_task, target: task, track: {deleted_flag: done}}]
+  steps:
+    - sql: alter table task add done int;
+      run: {exit: 3, says: task}
+
+two-syncs-into-one-parent-both-precede-the-child:
+  setup: *lists
+  spec:
+    defaults: {mode: upsert}
+    syncs:
+      - {name: shared, source: {query: select 7 as id}, target: list}
+      - {source: s_task, target: task}
+      - {name: private, source: {query: select 8 as id}, target: list}
+  steps:
+    - sql: insert into s_task values (70, 7), (80, 8);
+      run: {inserted: 4, updated: 1}

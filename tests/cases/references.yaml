@@ -197,3 +197,67 @@ overwrite-cascades-only-from-the-row-that-it-displaces:
       rows: {select id from token: [[10]], select * from t order by id: [[1, olof, 0], [3, runa, 6]]}
     - sql: insert into s values (4, 'runa');
       run: {exit: 3, says: payment}
+
+a-link-finds-its-parent-as-the-collation-does:
+  setup: |
+    create table colour (name varchar(10) collate utf8mb4_general_ci primary key);
+    create table s (id int primary key, colour varchar(10) collate utf8mb4_bin);
+    create table t (id int primary key, colour varchar(10) collate utf8mb4_general_ci, foreign key (colour) references colour (name));
+    insert into colour values ('teal');
+    insert into s values (1, 'TEAL'), (2, 'rust');
+  engines: [mysql, oceanbase, mariadb]
+  sync: {mode: upsert, reject: {into: rejects, max: 1}}
+  steps:
+    - run: {inserted: 1, rejected: 1}
+      rows: {select * from t: [[1, TEAL]]}
+
+a-deferred-key-is-judged-like-any-other:
+  setup: |
+    create table s (id int primary key);
+    create table t (id int primary key);
+    create table pledge (id int primary key, t_id int references t deferrable initially deferred);
+    insert into t values (1), (2);
+    insert into pledge values (1, 2);
+    insert into s values (1);
+  engines: [postgres, sqlite]
+  sync: {mode: mirror}
+  steps:
+    - run: {exit: 3, says: pledge}
+
+a-reload-without-a-key-is-held-by-children:
+  setup: |
+    create table s (code int);
+    create table t (code int unique);
+    create table voucher (id int primary key, code int, foreign key (code) references t (code));
+    insert into t values (1), (2);
+    insert into voucher values (1, 2);
+    insert into s values (1), (3);
+  sync: {mode: reload}
+  steps:
+    - run: {exit: 3, says: voucher}
+
+a-code-passed-down-a-line-takes-each-child-one-step:
+  setup: |
+    create table s (id int primary key, nr int);
+    create table t (id int primary key, nr int not null unique);
+    create table guest (id int primary key, nr int, foreign key (nr) references t (nr) on update cascade);
+    insert into t values (1, 1), (2, 2), (3, 3);
+    insert into guest values (1, 1), (2, 2), (3, 3);
+    insert into s values (1, 2), (2, 3), (3, 4);
+  sync: {mode: upsert}
+  steps:
+    - run: {updated: 3}
+      rows: {select nr from guest order by id: [[2], [3], [4]]}
+
+the-heir-of-a-code-does-not-inherit-its-children:
+  setup: |
+    create table s (id int primary key, code varchar(5));
+    create table t (id int primary key, code varchar(5) not null unique);
+    create table stamp (id int primary key, code varchar(5), foreign key (code) references t (code) on delete cascade);
+    insert into t values (1, 'a'), (2, 'b');
+    insert into stamp values (10, 'a'), (20, 'b');
+    insert into s values (1, 'a'), (3, 'b');
+  sync: {mode: mirror}
+  steps:
+    - run: {inserted: 1, deleted: 1, cascaded: 1}
+      rows: {select id from stamp: [[10]]}

@@ -156,3 +156,67 @@ missing-shards-are-created-and-filled-by-a-text-key:
     - sql: update s_b set word = 'yews' where word = 'elm';
       run: {inserted: 1, deleted: 1}
       rows: {select word from odds: [[oak]]}
+
+a-move-may-not-abandon-the-children-of-a-shard:
+  setup: &owned |
+    create table s (id int primary key, bucket int, tag varchar(3));
+    create table t_0 (id int primary key, bucket int, tag varchar(3) unique);
+    create table t_1 (id int primary key, bucket int, tag varchar(3) unique);
+    insert into t_0 values (1, 0, 'a'), (3, 0, 'c');
+    insert into t_1 values (2, 1, 'a');
+    insert into s values (1, 1, 'a'), (2, 0, 'a'), (3, 0, 'c');
+  sync: {target: &two {tables: "t_{0..1}", shard_by: bucket}, mode: mirror}
+  steps:
+    - sql: |
+        create table clip (id int primary key, t_id int, foreign key (t_id) references t_0 (id));
+        insert into clip values (1, 1);
+      run: {exit: [2, 3], says: clip}
+
+rows-with-one-unique-value-trade-shards:
+  setup: *owned
+  sync: {target: *two, mode: upsert}
+  steps:
+    - run: {updated: 2}
+      rows: {select id from t_0 order by id: [[2], [3]], select id from t_1: [[1]]}
+
+a-move-is-skipped-whole-when-updates-are-not-applied:
+  setup: *owned
+  sync: {target: *two, mode: mirror, apply: [insert, delete]}
+  steps:
+    - run: {skipped: 2}
+      rows: {select id from t_0 order by id: [[1], [3]], select id from t_1: [[2]]}
+
+a-delete-op-finds-its-shard-by-key-alone:
+  setup: *owned
+  sync: {source: {query: "select id, nullif(bucket, bucket) as bucket, tag, 'D' as op from s where id = 2"}, target: *two, mode: changes, op: {column: op}}
+  steps:
+    - run: {deleted: 1}
+      rows: {select count(*) from t_1: [[0]]}
+
+a-rejected-row-stays-in-its-old-shard:
+  setup: *owned
+  sync: {target: *two, mode: mirror, map: {tag: "case when id = 3 then 'toolong' else tag end", bucket: "case when id = 3 then 1 else bucket end"}, reject: {into: rejects, max: 1}}
+  engines: [mysql, oceanbase, mariadb, postgres]
+  steps:
+    - run: {updated: 2, rejected: 1}
+      rows: {select id from t_0 order by id: [[2], [3]]}
+
+a-row-found-in-the-wrong-shard-is-put-right:
+  setup: *owned
+  sync: {target: *two, mode: mirror}
+  steps:
+    - run: {updated: 2}
+    - sql: |
+        delete from t_0 where id = 3;
+        insert into t_1 values (3, 0, 'c');
+      run: {updated: 1}
+      rows: {select id from t_0 order by id: [[2], [3]], select id from t_1: [[1]]}
+
+a-move-does-not-fire-a-declared-cascade:
+  setup: *owned
+  sync: {target: *two, mode: upsert}
+  steps:
+    - sql: |
+        create table clip (id int primary key, t_id int, foreign key (t_id) references t_0 (id) on delete cascade);
+        insert into clip values (1, 1);
+      run: {exit: [2, 3], says: clip}

@@ -121,3 +121,58 @@ a-new-node-takes-the-name-and-children-of-an-old-one:
   steps:
     - run: {inserted: 1, updated: 1, deleted: 1}
       rows: {select * from t order by id: [[2, 3, twig], [3, null, trunk]]}
+
+a-declared-cascade-may-not-take-a-row-that-the-source-has:
+  setup: |
+    create table s (id int primary key, up int);
+    create table t (id int primary key, up int, foreign key (up) references t (id) on delete cascade);
+    insert into t values (1, null), (2, 1), (3, 2);
+    insert into s values (1, null), (3, 2);
+  sync: {mode: mirror}
+  steps:
+    - run: {exit: 3, says: '\bt\b|\bup\b'}
+
+two-links-to-the-same-table-are-both-honoured:
+  setup: |
+    create table s (id int primary key, dam int, sire int);
+    create table t (id int primary key, dam int, sire int, foreign key (dam) references t (id), foreign key (sire) references t (id));
+    insert into s values (1, 2, 3), (2, 5, 4), (3, 2, 4), (4, null, null), (5, null, 4), (6, null, null);
+  sync: {mode: mirror}
+  steps:
+    - run: {inserted: 6}
+    - sql: delete from s where id < 6;
+      run: {deleted: 5}
+
+a-required-chain-leaves-with-its-root:
+  setup: |
+    create table s (id int primary key, up int);
+    create table t (id int primary key, up int not null, foreign key (up) references t (id));
+    insert into s values (1, 1), (5, 5), (3, 5), (7, 3);
+  sync: {mode: mirror}
+  steps:
+    - run: {inserted: 4}
+    - sql: delete from s where id > 1;
+      run: {deleted: 3}
+
+batches-load-a-tree-from-the-top:
+  setup: |
+    create table s (id int primary key, up int);
+    create table t (id int primary key, up int, foreign key (up) references t (id));
+    insert into t values (7, null), (8, 7), (9, 8);
+    insert into s values (1, 2), (2, 3), (3, 4), (4, 5), (5, null);
+  routes: [run, staged]
+  sync: {mode: mirror, commit_every: 2}
+  steps:
+    - run: {inserted: 5, deleted: 3}
+      rows: {select up from t order by id: [[2], [3], [4], [5], [null]]}
+
+append-links-new-rows-and-leaves-old-ones:
+  setup: |
+    create table s (id int primary key, up int, v int);
+    create table t (id int primary key, up int, v int, foreign key (up) references t (id));
+    insert into t values (9, null, 0);
+    insert into s values (1, 2, 1), (2, 3, 1), (3, 9, 1), (9, 1, 1);
+  sync: {mode: append}
+  steps:
+    - run: {inserted: 3, skipped: 1}
+      rows: {select up from t order by id: [[2], [3], [9], [null]]}
