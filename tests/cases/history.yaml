@@ -1,0 +1,61 @@
+versions-open-close-and-meet:
+  setup: |
+    create table s (id int primary key, plan varchar(9));
+    create table t (id int, plan varchar(9), opened datetime(6), closed datetime(6), primary key (id, opened));
+    insert into s values (1, 'basic'), (2, 'PRO'), (4, null), (5, 'back');
+    insert into t values (1, 'trial', '2001-01-01 00:00:00', '2002-01-01 00:00:00'), (1, 'basic', '2002-01-01 00:00:00', null), (2, 'pro', '2002-01-01 00:00:00', null), (3, 'pro', '2002-01-01 00:00:00', null), (5, 'back', '2001-01-01 00:00:00', '2002-01-01 00:00:00');
+  sync: {mode: history, key: id, track: {valid_from: opened, valid_to: closed}}
+  steps:
+    - run: {inserted: 2, updated: 1, deleted: 1}
+      rows:
+        select id, plan from t where closed is null order by id: [[1, basic], [2, PRO], [4, null], [5, back]]
+        select id from t where closed = (select max(opened) from t) order by id: [[2], [3]]
+        select count(*) from t: [[8]]
+
+an-open-version-may-end-on-a-far-date-and-carry-a-flag:
+  setup: |
+    create table s (id int primary key, grade int, seen int);
+    create table t (id int, grade int, seen int, opened datetime(6) not null, closed datetime(6) not null, latest char(1) not null, unique (id, closed));
+    insert into s values (1, 1, 1), (2, 1, 1);
+  sync:
+    mode: history
+    key: id
+    compare: grade
+    track: {valid_from: opened, valid_to: {column: closed, open: "9999-12-31"}, is_current: {column: latest, "yes": "Y", "no": "N"}}
+  steps:
+    - run: {inserted: 2}
+    - sql: update s set seen = 2, grade = id;
+      run: {updated: 1}
+      rows:
+        select id, grade, seen, latest, closed > '9000-01-01' from t order by id, grade: [[1, 1, 1, Y, 1], [2, 1, 1, N, 0], [2, 2, 2, Y, 1]]
+
+history-closes-only-versions-in-its-scope:
+  setup: |
+    create table s (id int primary key, site int);
+    create table t (id int, site int, opened datetime(6), closed datetime(6));
+    insert into s values (1, 1), (9, 2);
+    insert into t values (1, 2, '2000-01-01 00:00:00', '2001-01-01 00:00:00'), (1, 1, '2001-01-01 00:00:00', null), (2, 1, '2001-01-01 00:00:00', null), (3, 2, '2001-01-01 00:00:00', null);
+  sync: {source: {table: s, where: site = 1}, target: {table: t, where: site = 1}, mode: history, key: id, track: {valid_from: opened, valid_to: closed}}
+  steps:
+    - run: {deleted: 1}
+      rows: {select id from t where closed is null order by id: [[1], [3]]}
+    - sql: insert into s values (3, 1);
+      run: {exit: 3, says: where}
+    - sql: delete from s where site = 1;
+      run: {exit: 3, says: empty}
+
+history-by-watermark-with-rejects-closes-only-what-left:
+  setup: |
+    create table s (id int primary key, grade varchar(9), rev int);
+    create table t (id int, grade int, opened datetime(6), closed datetime(6));
+    insert into s values (1, '1', 1), (2, '1', 2), (3, '1', 3), (4, '1', 4), (5, '1', 5);
+  sync: {mode: history, key: id, watermark: rev, reject: {into: rejects, max: 1}, max_deletes: 1, track: {valid_from: opened, valid_to: closed}}
+  steps:
+    - run: {inserted: 5}
+    - sql: |
+        update s set grade = '2', rev = 6 where id = 2;
+        update s set grade = 'top', rev = 6 where id = 3;
+        delete from s where id = 4;
+      run: {updated: 1, deleted: 1, rejected: 1}
+      rows:
+        select id, grade from t where closed is null order by id: [[1, 1], [2, 2], [3, 1], [5, 1]]
