@@ -40,6 +40,7 @@ settings_for:
 errors:
   retry: ["40001", "40P01"]
   denied: ["42501", "25006"]
+  duplicate: ["23505"]
   lost: [57P01, 57P02]
 
 spell:
@@ -53,10 +54,12 @@ spell:
   descending: <1> DESC NULLS LAST
   ascending: <1> NULLS FIRST
   override_identity: OVERRIDING SYSTEM VALUE
+  # A sequence that was restarted shows no last value, so nextval tells where it stands.
   advance_sequence: |-
-    SELECT setval(q.sequence, q.highest)
+    SELECT setval(q.sequence, GREATEST(q.highest, nextval(q.sequence) - 1))
     FROM (SELECT CAST(pg_get_serial_sequence(<3>, <4>) AS regclass) AS sequence, MAX(<2>) AS highest FROM <1>) AS q
-    WHERE q.highest > COALESCE(pg_sequence_last_value(q.sequence), (SELECT seqstart - 1 FROM pg_sequence WHERE seqrelid = q.sequence))
+    JOIN pg_sequence AS d ON d.seqrelid = q.sequence AND d.seqincrement > 0
+    WHERE q.highest > COALESCE(pg_sequence_last_value(q.sequence), d.seqmin - 1)
 
   typed: CAST(<1> AS <2>)
   show_bytes: CAST(<1> AS text)

@@ -33,6 +33,7 @@ settings_for:
 
 errors:
   denied: ["8"]
+  duplicate: ["1555", "2067"]
   busy: ["5", "261", "517"]
 
 spell:

@@ -120,6 +120,7 @@ pub struct ErrorCodes {
     pub denied: Vec<String>,
     pub lost: Vec<String>,
     pub busy: Vec<String>,
+    pub duplicate: Vec<String>,
 }
 
 type Settings = IndexMap<String, Option<String>>;
@@ -167,7 +168,10 @@ impl Dialect {
                 return Err(Error::invalid(format!("`{version}` is not a version such as {}", dialect.oldest)));
             }
             if numbers(version) < numbers(&dialect.oldest) {
-                return Err(Error::invalid(format!("{} {version} is too old: rowsync needs {} or later", dialect.title, dialect.oldest)));
+                return Err(Error::invalid(format!(
+                    "{} {version} is too old: rowsync needs {} or later",
+                    dialect.title, dialect.oldest
+                )));
             }
         }
         dialect.version = version.map(str::to_owned);
@@ -177,7 +181,9 @@ impl Dialect {
     pub fn can(&self, capability: Can) -> bool {
         match self.can.get(&capability) {
             Some(Support::Always(can)) => *can,
-            Some(Support::Since(first)) => self.version.as_ref().is_some_and(|version| numbers(version) >= numbers(first)),
+            Some(Support::Since(first)) => {
+                self.version.as_ref().is_some_and(|version| numbers(version) >= numbers(first))
+            }
             None => false,
         }
     }
@@ -187,9 +193,13 @@ impl Dialect {
         let title = &self.title;
         match (self.can.get(&capability), &self.version) {
             _ if self.can(capability) => Ok(()),
-            (Some(Support::Since(first)), Some(version)) => Err(Error::invalid(format!("{feature} needs {title} {first} or later, and this is {version}"))),
-            (Some(Support::Since(first)), None) => Err(Error::invalid(format!("{feature} needs {title} {first} or later"))
-                .help(format!("name your server's version, as in --server-version {first}"))),
+            (Some(Support::Since(first)), Some(version)) => {
+                Err(Error::invalid(format!("{feature} needs {title} {first} or later, and this is {version}")))
+            }
+            (Some(Support::Since(first)), None) => {
+                Err(Error::invalid(format!("{feature} needs {title} {first} or later"))
+                    .help(format!("name your server's version, as in --server-version {first}")))
+            }
             _ => Err(Error::invalid(format!("{feature} is not available on {title}"))),
         }
     }
@@ -214,7 +224,11 @@ impl Dialect {
     /// The session variables for a `purpose`, or those that every run sets.
     pub fn settings(&self, purpose: Option<&str>, arguments: &[&str]) -> Vec<(String, String)> {
         let settings = purpose.map_or(Some(&self.settings), |purpose| self.settings_for.get(purpose));
-        settings.into_iter().flatten().filter_map(|(name, value)| Some((name.clone(), fill(value.as_ref()?, arguments)))).collect()
+        settings
+            .into_iter()
+            .flatten()
+            .filter_map(|(name, value)| Some((name.clone(), fill(value.as_ref()?, arguments))))
+            .collect()
     }
 
     pub fn grammar(&self) -> &'static dyn sqlparser::dialect::Dialect {

@@ -26,7 +26,7 @@ mod render;
 mod run;
 mod spec;
 
-pub use commands::{Findings, Offline, Options, PlanOptions, Progress, SqlOptions, check, init, plan, run, sql};
+pub use commands::{Findings, Offline, Options, PlanOptions, Progress, SqlOptions, check, init, plan, run, sql, undo};
 pub use error::{Error, ErrorKind, Result};
 pub use render::Format;
 pub use run::{Cascade, Explained, Report, RowChange, SyncReport, ValueChange};

@@ -41,6 +41,7 @@ struct Case {
 struct Step {
     sql: Option<String>,
     run: Option<Expected>,
+    undo: Option<Expected>,
     #[serde(default)]
     rows: IndexMap<String, Vec<Vec<Value>>>,
 }
@@ -69,7 +70,10 @@ struct CommandLine {
 }
 
 fn totals(report: &Report) -> [u64; 6] {
-    let counts = report.syncs.iter().map(|sync| [sync.inserted, sync.updated, sync.deleted, sync.skipped, sync.rejected, sync.cascaded]);
+    let counts = report
+        .syncs
+        .iter()
+        .map(|sync| [sync.inserted, sync.updated, sync.deleted, sync.skipped, sync.rejected, sync.cascaded]);
     counts.fold([0; 6], |sum, counts| std::array::from_fn(|at| sum[at] + counts[at]))
 }
 
@@ -88,7 +92,7 @@ struct Player<'a> {
     case: &'a Case,
     route: Route<'a>,
     /// A script is printed once and then serves every later step, as an approved one would.
-    printed: HashMap<Vec<String>, String>,
+    printed: HashMap<(Vec<String>, bool), String>,
 }
 
 impl Player<'_> {
@@ -97,46 +101,69 @@ impl Player<'_> {
         if !self.route.is_printed() {
             return self.route.sync(&options);
         }
-        if !self.printed.contains_key(args) {
+        let key = (args.to_vec(), self.route.undo);
+        if !self.printed.contains_key(&key) {
             let printed = self.route.print(&options).map_err(Failure::Rowsync)?;
             let is_default_version = std::env::var_os("ROWSYNC_TEST_ONLY").is_none();
-            if self.case.snapshot && self.printed.is_empty() && is_default_version && self.route.name.ends_with("script") {
+            if self.case.snapshot
+                && self.printed.is_empty()
+                && is_default_version
+                && self.route.name.ends_with("script")
+            {
                 // The first line names the server's version.
-                let snapshot = format!("{}.{}.{}", self.name.replace('/', "."), self.route.name, self.route.database.engine);
+                let snapshot =
+                    format!("{}.{}.{}", self.name.replace('/', "."), self.route.name, self.route.database.engine);
                 insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, { insta::assert_snapshot!(snapshot, printed.split_once('\n').unwrap().1) });
             }
-            self.printed.insert(args.to_vec(), printed);
+            self.printed.insert(key.clone(), printed);
         }
-        self.route.send(&self.printed[args]).map(|()| None).map_err(Failure::Server)
+        self.route.send(&self.printed[&key]).map(|()| None).map_err(Failure::Server)
     }
 
     /// Whether rowsync has rightly said that this format or this server version cannot do the job.
     fn is_declined(&self, failure: &Failure) -> bool {
         let Failure::Rowsync(error) = failure else { return false };
         let database = self.route.database;
-        let is_old = database.engine == "mysql" && database.version().starts_with("5.7") && error.message.contains("needs MySQL 8.0");
-        let may_decline = self.route.name == "single" && !self.case.single.iter().any(|engine| engine == database.engine);
-        error.kind == ErrorKind::Invalid && (is_old || may_decline && failure.to_string().contains("--format procedure"))
+        let is_old = database.engine == "mysql"
+            && database.version().starts_with("5.7")
+            && error.message.contains("needs MySQL 8.0");
+        let may_decline =
+            self.route.name == "single" && !self.case.single.iter().any(|engine| engine == database.engine);
+        error.kind == ErrorKind::Invalid
+            && (is_old || may_decline && failure.to_string().contains("--format procedure"))
     }
 
     /// Returns false if the route has declined the case.
     fn play(&mut self, expected: &Expected) -> bool {
         let database = self.route.database;
         let before = database.contents();
-        let counts = [expected.inserted, expected.updated, expected.deleted, expected.skipped, expected.rejected, expected.cascaded];
-        let planned = (!self.route.is_printed() && expected.plan != Some(false)).then(|| self.route.plan(&CommandLine::parse_from(&expected.args).options));
+        let counts = [
+            expected.inserted,
+            expected.updated,
+            expected.deleted,
+            expected.skipped,
+            expected.rejected,
+            expected.cascaded,
+        ];
+        let planned = (!self.route.is_printed() && expected.plan != Some(false))
+            .then(|| self.route.plan(&CommandLine::parse_from(&expected.args).options));
         assert_eq!(database.contents(), before, "a plan changed rows");
         match (self.sync(&expected.args), &expected.exit) {
             (Err(failure), _) if self.is_declined(&failure) => return false,
             // One statement refuses data that needs several, such as a swap.
-            (Err(Failure::Server(message)), None) if self.route.name == "single" && self.case.single.is_empty() && regex::Regex::new("rowsync: |duplicate key value").unwrap().is_match(&message) => {
+            (Err(Failure::Server(message)), None)
+                if self.route.name == "single"
+                    && self.case.single.is_empty()
+                    && regex::Regex::new("rowsync: |duplicate key value").unwrap().is_match(&message) =>
+            {
                 assert_eq!(database.contents(), before, "a refusal changed rows");
                 return false;
             }
             (Err(failure), None) => panic!("failed: {failure}"),
             (Ok(_), Some(_)) => panic!("succeeded, but should have failed"),
             (Err(failure), Some(exit)) => {
-                let codes: Vec<u8> = serde_yaml::from_value(exit.clone()).unwrap_or_else(|_| vec![exit.as_u64().unwrap() as u8]);
+                let codes: Vec<u8> =
+                    serde_yaml::from_value(exit.clone()).unwrap_or_else(|_| vec![exit.as_u64().unwrap() as u8]);
                 match &failure {
                     Failure::Rowsync(error) => assert!(codes.contains(&error.kind.exit_code()), "{failure}"),
                     Failure::Server(_) => assert!(codes != [2], "rowsync should have refused the spec: {failure}"),
@@ -144,13 +171,26 @@ impl Player<'_> {
                 let says = expected.says.as_deref().unwrap_or_default();
                 // MariaDB's error inside one statement quotes only the start of the guard's purpose.
                 let is_mute = self.route.name == "single" && database.engine == "mariadb";
-                assert!(is_mute || regex::Regex::new(&format!("(?i){says}")).unwrap().is_match(&failure.to_string()), "the message lacks {says:?}: {failure}");
-                if let (Some(script), true) = (self.printed.get(&expected.args), self.route.name.ends_with("script")) {
+                assert!(
+                    is_mute || regex::Regex::new(&format!("(?i){says}")).unwrap().is_match(&failure.to_string()),
+                    "the message lacks {says:?}: {failure}"
+                );
+                if let (Some(script), true) =
+                    (self.printed.get(&(expected.args.clone(), self.route.undo)), self.route.name.ends_with("script"))
+                {
                     let _ = database.run_script(script, false);
                 }
-                assert!(codes == [6] || database.contents() == before, "a failure changed rows: {:?}", database.contents());
+                assert!(
+                    codes == [6] || database.contents() == before,
+                    "a failure changed rows: {:?}",
+                    database.contents()
+                );
                 if let (Some(planned), [3]) = (planned, &codes[..]) {
-                    assert_eq!(planned.and_then(|report| report.refusal.map_or(Ok(()), Err)).map_err(|error| error.kind), Err(ErrorKind::Refused), "the plan's verdict");
+                    assert_eq!(
+                        planned.and_then(|report| report.refusal.map_or(Ok(()), Err)).map_err(|error| error.kind),
+                        Err(ErrorKind::Refused),
+                        "the plan's verdict"
+                    );
                 }
             }
             (Ok(report), None) => {
@@ -162,7 +202,8 @@ impl Player<'_> {
                 assert_eq!(report.as_ref().map_or(counts, totals), counts, "the run's counts");
                 if expected.repeat != Some(false) {
                     let after = database.contents();
-                    let repeated = self.sync(&expected.args).unwrap_or_else(|failure| panic!("the repeat failed: {failure}"));
+                    let repeated =
+                        self.sync(&expected.args).unwrap_or_else(|failure| panic!("the repeat failed: {failure}"));
                     assert!(repeated.is_none_or(|report| !report.has_changes()), "the repeat counted changes");
                     assert_eq!(database.contents(), after, "the repeat changed rows");
                 }
@@ -178,7 +219,11 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) {
     if case.modern && database.version().starts_with("5.7") {
         return;
     }
-    let example = |file: &str| case.example.as_ref().map(|example| std::fs::read_to_string(Path::new("examples").join(example).join(file)).unwrap());
+    let example = |file: &str| {
+        case.example
+            .as_ref()
+            .map(|example| std::fs::read_to_string(Path::new("examples").join(example).join(file)).unwrap())
+    };
     database.execute(&format!("{}\n{}", example("tables.sql").unwrap_or_default(), case.setup));
     let one_sync = case.sync.clone().map(|own| {
         let mut sync: serde_yaml::Mapping = serde_yaml::from_str("{source: s, target: t}").unwrap();
@@ -189,21 +234,35 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) {
     let spec = match Spec::parse("job.yaml", &text.replace("{db}", &database.name)) {
         Ok(spec) => spec,
         Err(error) => {
-            let says = case.steps[0].run.as_ref().and_then(|run| run.says.as_ref()).unwrap_or_else(|| panic!("{error}"));
+            let says =
+                case.steps[0].run.as_ref().and_then(|run| run.says.as_ref()).unwrap_or_else(|| panic!("{error}"));
             let failure = Failure::Rowsync(error).to_string();
             return assert!(regex::Regex::new(says).unwrap().is_match(&failure), "{failure}");
         }
     };
-    let mut player = Player { name, case, route: Route { name: route, database: &database, spec: &spec }, printed: HashMap::new() };
+    let mut player = Player {
+        name,
+        case,
+        route: Route { name: route, database: &database, spec: &spec, undo: false },
+        printed: HashMap::new(),
+    };
     for (number, step) in case.steps.iter().enumerate() {
         step.sql.iter().for_each(|sql| database.execute(sql));
-        if step.run.as_ref().is_some_and(|expected| !player.play(expected)) {
+        player.route.undo = step.undo.is_some();
+        let undo = step.undo.clone().map(|expected| Expected { plan: Some(false), repeat: Some(false), ..expected });
+        if step.run.as_ref().or(undo.as_ref()).is_some_and(|expected| !player.play(expected)) {
             return;
         }
         for (query, wanted) in &step.rows {
             let got = database.query(query);
-            let is_same_row = |(got, wanted): (&Vec<Option<String>>, &Vec<Value>)| got.len() == wanted.len() && got.iter().zip(wanted).all(|(got, wanted)| is_same(got.as_deref(), wanted));
-            assert!(got.len() == wanted.len() && got.iter().zip(wanted).all(is_same_row), "step {}: {query} gave {got:?}", number + 1);
+            let is_same_row = |(got, wanted): (&Vec<Option<String>>, &Vec<Value>)| {
+                got.len() == wanted.len() && got.iter().zip(wanted).all(|(got, wanted)| is_same(got.as_deref(), wanted))
+            };
+            assert!(
+                got.len() == wanted.len() && got.iter().zip(wanted).all(is_same_row),
+                "step {}: {query} gave {got:?}",
+                number + 1
+            );
         }
     }
 }
@@ -213,10 +272,13 @@ fn main() {
     files.sort();
     let mut trials = Vec::new();
     for file in files {
-        let cases: IndexMap<String, Case> = serde_yaml::from_str(&std::fs::read_to_string(&file).unwrap()).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+        let cases: IndexMap<String, Case> = serde_yaml::from_str(&std::fs::read_to_string(&file).unwrap())
+            .unwrap_or_else(|error| panic!("{}: {error}", file.display()));
         for (name, case) in cases {
             let name = format!("{}/{name}", file.file_stem().unwrap().display());
-            let allows = |only: &Option<Vec<String>>, item: &str| only.as_ref().is_none_or(|only| only.iter().any(|allowed| allowed == item));
+            let allows = |only: &Option<Vec<String>>, item: &str| {
+                only.as_ref().is_none_or(|only| only.iter().any(|allowed| allowed == item))
+            };
             for (engine, route) in itertools::iproduct!(support::chosen(&ENGINES), ROUTES) {
                 if allows(&case.engines, engine) && allows(&case.routes, route) && Route::exists(route, engine) {
                     let (name, case) = (name.clone(), case.clone());

@@ -18,8 +18,27 @@ use crate::{
 
 /// Words that end a column's type or default.
 const COLUMN_OPTIONS: &[&str] = &[
-    "not", "null", "default", "primary", "unique", "references", "check", "constraint", "collate", "charset", "generated", "as",
-    "auto_increment", "autoincrement", "comment", "on", "invisible", "srid", "enable", "storage", "compression",
+    "not",
+    "null",
+    "default",
+    "primary",
+    "unique",
+    "references",
+    "check",
+    "constraint",
+    "collate",
+    "charset",
+    "generated",
+    "as",
+    "auto_increment",
+    "autoincrement",
+    "comment",
+    "on",
+    "invisible",
+    "srid",
+    "enable",
+    "storage",
+    "compression",
 ];
 const TABLE_CONSTRAINTS: &[&str] = &["constraint", "primary", "unique", "foreign", "check", "fulltext", "spatial"];
 const NO_ROLLBACK: &[&str] = &["MyISAM", "MEMORY", "MRG_MYISAM", "Aria", "CSV", "ARCHIVE", "FEDERATED"];
@@ -45,24 +64,37 @@ impl Catalog {
     /// Adds the tables that `text` creates.
     pub fn add_ddl(&mut self, file: &str, text: &str, dialect: &Dialect) -> Result<()> {
         let schema = self.search_path.first().cloned().unwrap_or_default();
-        let mut reader = Reader { dialect, schema, tables: IndexMap::new(), foreign_keys: Vec::new(), types: HashMap::new(), loose_collations: Vec::new(), queries: Vec::new() };
+        let mut reader = Reader {
+            dialect,
+            schema,
+            tables: IndexMap::new(),
+            foreign_keys: Vec::new(),
+            types: HashMap::new(),
+            loose_collations: Vec::new(),
+            queries: Vec::new(),
+        };
         for tokens in ddl_tokens::statements(file, text, dialect)? {
             if reader.statement(Cursor { tokens: &tokens, dialect }).is_none() {
                 let line = tokens[0].span.start.line;
-                return Err(Error::invalid(format!("{file}, line {line}: cannot read this statement as {} DDL", dialect.title)).help("check that the file is whole, and that --dialect is right"));
+                return Err(Error::invalid(format!(
+                    "{file}, line {line}: cannot read this statement as {} DDL",
+                    dialect.title
+                ))
+                .help("check that the file is whole, and that --dialect is right"));
             }
         }
         for (name, mut table) in reader.tables {
             settle_indexes(&mut table, dialect);
             table.planned = self.origin == Origin::Server;
             if !self.names.contains(&name) {
-                self.names.push(name.clone());
-                self.tables.insert(name, Rc::new(table));
+                self.add(Rc::new(table));
             }
         }
         for (name, query) in reader.queries {
             let columns = query_columns(&query, self, dialect);
-            if let Some((table, columns)) = self.tables.get_mut(&name).filter(|table| table.planned || self.origin == Origin::Ddl).zip(columns) {
+            if let Some((table, columns)) =
+                self.tables.get_mut(&name).filter(|table| table.planned || self.origin == Origin::Ddl).zip(columns)
+            {
                 Rc::make_mut(table).columns = columns;
             }
         }
@@ -81,7 +113,20 @@ impl Reader<'_> {
             self.alter_table(at)?;
         } else if at.take("create") {
             let unique = at.take("unique");
-            while !at.is_done() && !at.is_at(&["table", "view", "index", "trigger", "type", "domain", "collation", "function", "procedure", "event"]) {
+            while !at.is_done()
+                && !at.is_at(&[
+                    "table",
+                    "view",
+                    "index",
+                    "trigger",
+                    "type",
+                    "domain",
+                    "collation",
+                    "function",
+                    "procedure",
+                    "event",
+                ])
+            {
                 at.skip();
             }
             let object = at.name().unwrap_or_default().to_lowercase();
@@ -115,13 +160,18 @@ impl Reader<'_> {
     }
 
     fn table(&mut self, name: &TableName) -> Option<&mut Table> {
-        self.tables.values_mut().find(|table| same_name(&table.name.name, &name.name) && (name.schema.is_empty() || table.name.schema == name.schema))
+        self.tables.values_mut().find(|table| {
+            same_name(&table.name.name, &name.name) && (name.schema.is_empty() || table.name.schema == name.schema)
+        })
     }
 
     fn create_type(&mut self, mut at: Cursor) -> Option<()> {
         let name = at.text_until(&["as"]);
         if at.take("as enum") {
-            self.types.insert(name.clone(), Column { kind: Kind::Enum(at.names()?), ..Column::declare("", &name, self.dialect) });
+            self.types.insert(
+                name.clone(),
+                Column { kind: Kind::Enum(at.names()?), ..Column::declare("", &name, self.dialect) },
+            );
         } else if at.take("as") && *at.peek() != Token::LParen {
             let mut column = Column::declare("", &at.text_until(COLUMN_OPTIONS), self.dialect);
             column.not_null = at.seek("not null");
@@ -141,16 +191,23 @@ impl Reader<'_> {
             let elements = at.list()?;
             let charset = at.option("charset").or(at.option("character set"));
             let collation = at.option("collate").or(charset.map(|charset| default_collation(&charset)));
-            table.non_transactional = at.option("engine").filter(|engine| NO_ROLLBACK.iter().any(|known| same_name(known, engine)));
+            table.non_transactional =
+                at.option("engine").filter(|engine| NO_ROLLBACK.iter().any(|known| same_name(known, engine)));
             for element in elements {
                 self.element(&mut table, element, collation.as_deref())?;
             }
         } else if at.seek("as") {
             // A view that cannot be parsed keeps the columns of the stand-in that dumps print first.
-            let query = Parser::new(self.dialect.grammar()).with_tokens_with_locations(at.tokens.to_vec()).parse_query().ok();
+            let query =
+                Parser::new(self.dialect.grammar()).with_tokens_with_locations(at.tokens.to_vec()).parse_query().ok();
             let names_only = query.as_ref().and_then(|query| query_columns(query, &Catalog::default(), self.dialect));
             let stand_in = self.tables.get(&name).map(|table| table.columns.clone());
-            table.columns = names_only.or(stand_in).unwrap_or_default().into_iter().map(|column| Column::named(column.name)).collect();
+            table.columns = names_only
+                .or(stand_in)
+                .unwrap_or_default()
+                .into_iter()
+                .map(|column| Column::named(column.name))
+                .collect();
             self.queries.retain(|(view, _)| *view != name);
             self.queries.extend(query.map(|query| (name.clone(), query)));
         }
@@ -200,7 +257,9 @@ impl Reader<'_> {
         let name = at.name()?;
         let charset = at.option("character set").or(at.option("charset"));
         let declared = match at.take("character") {
-            true => format!("character {}", at.text_until(&[COLUMN_OPTIONS, &["character"]].concat())).replace(" (", "("),
+            true => {
+                format!("character {}", at.text_until(&[COLUMN_OPTIONS, &["character"]].concat())).replace(" (", "(")
+            }
             false => at.text_until(&[COLUMN_OPTIONS, &["character"]].concat()),
         };
         let mut column = match self.types.get(&declared) {
@@ -209,7 +268,8 @@ impl Reader<'_> {
         };
         column.numbered = declared.to_lowercase().ends_with("serial");
         if column.kind.has_collation() {
-            column.collation = charset.map(|charset| default_collation(&charset)).or(table_collation.map(str::to_owned));
+            column.collation =
+                charset.map(|charset| default_collation(&charset)).or(table_collation.map(str::to_owned));
         }
         let column = self.column_options(table, column, at)?;
         table.columns.push(column);
@@ -218,7 +278,8 @@ impl Reader<'_> {
 
     fn column_options(&mut self, table: &mut Table, mut column: Column, mut at: Cursor) -> Option<Column> {
         while !at.is_done() {
-            let own_index = |primary| Index { columns: vec![column.name.clone()], unique: true, primary, ..Index::default() };
+            let own_index =
+                |primary| Index { columns: vec![column.name.clone()], unique: true, primary, ..Index::default() };
             if at.take("not null") {
                 column.not_null = true;
             } else if at.take("primary key") {
@@ -229,7 +290,8 @@ impl Reader<'_> {
                 self.reference(table, vec![column.name.clone()], &mut at)?;
             } else if at.take("collate") {
                 let name = at.text_until(COLUMN_OPTIONS).replace("pg_catalog.", "");
-                column.loose |= ["nocase", "rtrim"].iter().any(|loose| same_name(loose, name.trim_matches('"'))) || self.loose_collations.contains(&name);
+                column.loose |= ["nocase", "rtrim"].iter().any(|loose| same_name(loose, name.trim_matches('"')))
+                    || self.loose_collations.contains(&name);
                 column.collation = Some(name).filter(|name| !same_name(name, "binary"));
             } else if at.take("always as identity") {
                 (column.numbered, column.always_numbered) = (true, true);
@@ -258,8 +320,13 @@ impl Reader<'_> {
         let mut key = ForeignKey { child: table.name.clone(), columns, parent, referenced, ..ForeignKey::default() };
         at.take("match full");
         while at.take("on") {
-            let rule = if at.take("delete") { &mut key.on_delete } else { at.take("update").then_some(&mut key.on_update)? };
-            *rule = Rule::parse(["cascade", "restrict", "no action", "set null", "set default"].into_iter().find(|rule| at.take(rule))?);
+            let rule =
+                if at.take("delete") { &mut key.on_delete } else { at.take("update").then_some(&mut key.on_update)? };
+            *rule = Rule::parse(
+                ["cascade", "restrict", "no action", "set null", "set default"]
+                    .into_iter()
+                    .find(|rule| at.take(rule))?,
+            );
         }
         self.foreign_keys.push(key);
         Some(())
@@ -279,9 +346,14 @@ fn index(at: &mut Cursor, unique: bool, primary: bool) -> Option<Index> {
 /// Gives index columns their declared spelling, and marks what a primary key implies.
 fn settle_indexes(table: &mut Table, dialect: &Dialect) {
     for index in &mut table.indexes {
-        index.columns = index.columns.iter().filter_map(|name| Some(super::find_column(&table.columns, name)?.name.clone())).collect();
+        index.columns = index
+            .columns
+            .iter()
+            .filter_map(|name| Some(super::find_column(&table.columns, name)?.name.clone()))
+            .collect();
         for column in table.columns.iter_mut().filter(|column| index.primary && index.columns.contains(&column.name)) {
-            let is_row_id = dialect.can(Can::RowIds) && index.columns.len() == 1 && same_name(&column.declared, "integer");
+            let is_row_id =
+                dialect.can(Can::RowIds) && index.columns.len() == 1 && same_name(&column.declared, "integer");
             column.not_null |= is_row_id || !dialect.can(Can::RowIds);
             column.strict |= is_row_id;
             column.numbered |= is_row_id;

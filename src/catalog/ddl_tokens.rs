@@ -18,7 +18,9 @@ pub fn statements(file: &str, text: &str, dialect: &Dialect) -> Result<Vec<Vec<T
     let tokens: Vec<_> = tokens.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).collect();
     // SHOW CREATE TABLE prints no semicolon, so the next CREATE also ends a statement.
     let starts_next = |token: &TokenWithSpan| is_word(&token.token, "create");
-    let statements = tokens.split(|token| token.token == Token::SemiColon).flat_map(|tokens| tokens.chunk_by(|_, next| !starts_next(next)));
+    let statements = tokens
+        .split(|token| token.token == Token::SemiColon)
+        .flat_map(|tokens| tokens.chunk_by(|_, next| !starts_next(next)));
     Ok(statements.map(<[_]>::to_vec).collect())
 }
 
@@ -48,7 +50,8 @@ impl<'a> Cursor<'a> {
     /// Takes the words of `phrase` if they come next.
     pub fn take(&mut self, phrase: &str) -> bool {
         let count = phrase.split(' ').count();
-        let found = self.tokens.len() >= count && phrase.split(' ').zip(self.tokens).all(|(word, token)| is_word(&token.token, word));
+        let found = self.tokens.len() >= count
+            && phrase.split(' ').zip(self.tokens).all(|(word, token)| is_word(&token.token, word));
         if found {
             self.tokens = &self.tokens[count..];
         }
@@ -155,7 +158,10 @@ impl<'a> Cursor<'a> {
             self.skip();
         }
         let group = self.skip();
-        let balance: i32 = group.iter().map(|token| i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen)).sum();
+        let balance: i32 = group
+            .iter()
+            .map(|token| i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen))
+            .sum();
         match group {
             [_, inner @ .., _] if balance == 0 => Some(Self { tokens: inner, ..*self }.split()),
             _ => None,

@@ -5,15 +5,36 @@ use crate::dialect::Dialect;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Kind {
     Bool,
-    Int { min: i128, max: i128 },
+    Int {
+        min: i128,
+        max: i128,
+    },
     /// Precision and scale, unless the type has none.
-    Decimal { digits: Option<(u32, u32)>, unsigned: bool },
-    Float { single: bool, digits: Option<(u32, u32)> },
-    Text { chars: Option<u64>, bytes: Option<u64>, padded: bool },
-    Binary { bytes: Option<u64>, padded: bool },
+    Decimal {
+        digits: Option<(u32, u32)>,
+        unsigned: bool,
+    },
+    Float {
+        single: bool,
+        digits: Option<(u32, u32)>,
+    },
+    Text {
+        chars: Option<u64>,
+        bytes: Option<u64>,
+        padded: bool,
+    },
+    Binary {
+        bytes: Option<u64>,
+        padded: bool,
+    },
     Date,
-    DateTime { precision: u32, zoned: bool },
-    Time { precision: u32 },
+    DateTime {
+        precision: u32,
+        zoned: bool,
+    },
+    Time {
+        precision: u32,
+    },
     Year,
     Bit,
     Json,
@@ -35,7 +56,9 @@ impl Kind {
     /// Reads a declared type. Without a dialect, names have their common meaning.
     pub fn parse(declared: &str, dialect: Option<&Dialect>) -> Self {
         let (before, arguments, after) = match (declared.find('('), declared.rfind(')')) {
-            (Some(open), Some(close)) if open < close => (&declared[..open], &declared[open + 1..close], &declared[close + 1..]),
+            (Some(open), Some(close)) if open < close => {
+                (&declared[..open], &declared[open + 1..close], &declared[close + 1..])
+            }
             _ => (declared, "", ""),
         };
         let words = format!("{before} {after}").to_lowercase();
@@ -53,7 +76,8 @@ impl Kind {
         if declared.ends_with(']') {
             return Self::Other;
         }
-        let sizes: Vec<u32> = arguments.split(',').filter_map(|size| size.split_whitespace().next()?.parse().ok()).collect();
+        let sizes: Vec<u32> =
+            arguments.split(',').filter_map(|size| size.split_whitespace().next()?.parse().ok()).collect();
         let size = sizes.first().map(|&size| u64::from(size));
         let digits = sizes.first().map(|&precision| (precision, sizes.get(1).copied().unwrap_or(0)));
         let precision = sizes.first().copied().unwrap_or(6);
@@ -72,11 +96,17 @@ impl Kind {
             "int" | "integer" | "int4" | "serial" => int(32),
             "bigint" | "int8" | "bigserial" | "long" => int(64),
             "decimal" | "numeric" | "dec" | "number" => Self::Decimal { digits, unsigned },
-            "real" | "float4" | "float" => Self::Float { single: sizes.len() != 1 || precision <= 24, digits: digits.filter(|_| sizes.len() == 2) },
+            "real" | "float4" | "float" => {
+                Self::Float { single: sizes.len() != 1 || precision <= 24, digits: digits.filter(|_| sizes.len() == 2) }
+            }
             "double" | "float8" => Self::Float { single: false, digits: digits.filter(|_| sizes.len() == 2) },
             "varchar2" if !arguments.to_lowercase().contains("char") => long_text(size),
-            "varchar" | "nvarchar" | "varchar2" | "nvarchar2" | "string" => Self::Text { chars: size, bytes: None, padded: false },
-            "char" | "character" | "nchar" | "bpchar" => Self::Text { chars: size, bytes: None, padded: !words.contains(&"varying") },
+            "varchar" | "nvarchar" | "varchar2" | "nvarchar2" | "string" => {
+                Self::Text { chars: size, bytes: None, padded: false }
+            }
+            "char" | "character" | "nchar" | "bpchar" => {
+                Self::Text { chars: size, bytes: None, padded: !words.contains(&"varying") }
+            }
             "tinytext" => long_text(Some(255)),
             "mediumtext" => long_text(Some((1 << 24) - 1)),
             "text" | "longtext" | "clob" => long_text(size),

@@ -41,18 +41,32 @@ impl Catalog {
 
         let written = wanted.tables.iter().map(|table| &table.schema).chain(&wanted.schemas).unique();
         let related = catalog.foreign_keys.iter().flat_map(|key| [&key.child.schema, &key.parent.schema]);
-        let schemas: Vec<_> = written.flat_map(|schema| [schema.clone(), schema.to_lowercase()]).chain(catalog.search_path.iter().chain(related).cloned()).collect();
+        let schemas: Vec<_> = written
+            .flat_map(|schema| [schema.clone(), schema.to_lowercase()])
+            .chain(catalog.search_path.iter().chain(related).cloned())
+            .collect();
         let schemas: Vec<_> = schemas.iter().map(String::as_str).collect();
-        let mut listed: IndexMap<_, _> = connection.fetch(&query("names", &schemas, &[])).await?.iter().map(|row| {
-            let table = Table { name: name_at(row, 0), is_view: row.flag(2), non_transactional: row.get(3).map(str::to_owned), ..Table::default() };
-            (table.name.clone(), table)
-        }).collect();
+        let mut listed: IndexMap<_, _> = connection
+            .fetch(&query("names", &schemas, &[]))
+            .await?
+            .iter()
+            .map(|row| {
+                let table = Table {
+                    name: name_at(row, 0),
+                    is_view: row.flag(2),
+                    non_transactional: row.get(3).map(str::to_owned),
+                    ..Table::default()
+                };
+                (table.name.clone(), table)
+            })
+            .collect();
         listed.sort_keys();
         catalog.names = listed.keys().cloned().collect();
 
         let needed = catalog.with_relatives(wanted, dialect);
         listed.retain(|name, _| needed.contains(name));
-        let (schemas, names): (Vec<_>, Vec<_>) = needed.iter().map(|table| (table.schema.as_str(), table.name.as_str())).unzip();
+        let (schemas, names): (Vec<_>, Vec<_>) =
+            needed.iter().map(|table| (table.schema.as_str(), table.name.as_str())).unzip();
         for row in connection.fetch(&query("columns", &schemas, &names)).await? {
             if let Some(table) = listed.get_mut(&name_at(&row, 0)) {
                 table.columns.push(column(&row, sql));
@@ -77,8 +91,11 @@ impl Catalog {
         catalog.settle_foreign_keys(dialect);
 
         for text in wanted.queries.iter().unique() {
-            let described = connection.describe(&sql.select(&Select::from(sql.derived(text, "q")).column("*").limit(0))).await;
-            let to_columns = |columns: Vec<(String, String)>| columns.into_iter().map(|(name, type_name)| described_column(name, &type_name, dialect)).collect();
+            let described =
+                connection.describe(&sql.select(&Select::from(sql.derived(text, "q")).column("*").limit(0))).await;
+            let to_columns = |columns: Vec<(String, String)>| {
+                columns.into_iter().map(|(name, type_name)| described_column(name, &type_name, dialect)).collect()
+            };
             catalog.queries.insert(text.clone(), described.map(to_columns).map_err(|error| error.message));
         }
         Ok(catalog)
@@ -87,7 +104,14 @@ impl Catalog {
     /// Counts rows up to `LARGE`, because the server's own estimates are stale after a load.
     pub async fn measure(&mut self, connection: &mut Connection, sql: &Sql, wanted: &Wanted) -> Result<()> {
         const TABLES_PER_QUERY: usize = 200;
-        let tables: Vec<_> = wanted.tables.iter().filter_map(|name| self.find(name, &sql.dialect).ok()?).filter(|table| !table.is_view).map(|table| table.name.clone()).unique().collect();
+        let tables: Vec<_> = wanted
+            .tables
+            .iter()
+            .filter_map(|name| self.find(name, &sql.dialect).ok()?)
+            .filter(|table| !table.is_view)
+            .map(|table| table.name.clone())
+            .unique()
+            .collect();
         for tables in tables.chunks(TABLES_PER_QUERY) {
             let count = |table| {
                 let first_rows = sql.select(&Select::from(sql.table(table)).column("1 AS n").limit(Self::LARGE));
@@ -104,10 +128,16 @@ impl Catalog {
     /// The wanted tables, their parents, and every table that a delete from them can reach.
     fn with_relatives(&self, wanted: &Wanted, dialect: &Dialect) -> IndexSet<TableName> {
         let named = wanted.tables.iter().filter_map(|name| self.resolve(name, dialect).ok()?);
-        let in_schemas = self.names.iter().filter(|name| wanted.schemas.iter().any(|schema| same_name(schema, &name.schema)));
+        let in_schemas =
+            self.names.iter().filter(|name| wanted.schemas.iter().any(|schema| same_name(schema, &name.schema)));
         let mut needed: IndexSet<_> = named.chain(in_schemas).cloned().collect();
-        let links: Vec<_> = self.foreign_keys.iter().filter_map(|key| Some((&key.child, self.resolve(&key.parent, dialect).ok()??))).collect();
-        let parents: HashSet<_> = links.iter().filter(|(child, _)| needed.contains(*child)).map(|(_, parent)| (*parent).clone()).collect();
+        let links: Vec<_> = self
+            .foreign_keys
+            .iter()
+            .filter_map(|key| Some((&key.child, self.resolve(&key.parent, dialect).ok()??)))
+            .collect();
+        let parents: HashSet<_> =
+            links.iter().filter(|(child, _)| needed.contains(*child)).map(|(_, parent)| (*parent).clone()).collect();
         let mut visited = 0;
         while let Some(table) = needed.get_index(visited).cloned() {
             needed.extend(links.iter().filter(|(_, parent)| **parent == table).map(|(child, _)| (*child).clone()));
@@ -148,8 +178,14 @@ fn column(row: &Row, sql: &Sql) -> Column {
     if let Some(labels) = row.get(8).and_then(|labels| serde_json::from_str(labels).ok()) {
         column.kind = Kind::Enum(labels);
     }
-    let is_sql = notes.contains("expression") || sql.dialect.can(Can::QuotedCatalogDefaults) || column.kind.is_number() || column.kind == Kind::Bit;
-    column.default = row.get(6).map(|default| if is_sql { default.to_owned() } else { sql.text(default) }).filter(|default| !default.eq_ignore_ascii_case("null"));
+    let is_sql = notes.contains("expression")
+        || sql.dialect.can(Can::QuotedCatalogDefaults)
+        || column.kind.is_number()
+        || column.kind == Kind::Bit;
+    column.default = row
+        .get(6)
+        .map(|default| if is_sql { default.to_owned() } else { sql.text(default) })
+        .filter(|default| !default.eq_ignore_ascii_case("null"));
     column
 }
 

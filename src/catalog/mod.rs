@@ -25,6 +25,14 @@ pub struct TableName {
 }
 
 impl TableName {
+    /// As a spec would write it.
+    pub fn as_written(&self) -> String {
+        let quoted = |part: &String| {
+            if part.contains(['.', '`', '"']) { format!("`{}`", part.replace('`', "``")) } else { part.clone() }
+        };
+        [&self.schema, &self.name].into_iter().filter(|part| !part.is_empty()).map(quoted).collect::<Vec<_>>().join(".")
+    }
+
     pub fn sibling(&self, name: impl Into<String>) -> Self {
         Self { schema: self.schema.clone(), name: name.into() }
     }
@@ -67,7 +75,13 @@ impl Column {
     pub fn declare(name: impl Into<String>, declared: &str, dialect: &Dialect) -> Self {
         let kind = Kind::parse(declared, Some(dialect));
         let loose = kind.is_text() && dialect.can(Can::LooseTextEquality) || declared.ends_with("citext");
-        Self { declared: declared.to_owned(), kind, loose, strict: !dialect.can(Can::FlexibleTypes), ..Self::named(name) }
+        Self {
+            declared: declared.to_owned(),
+            kind,
+            loose,
+            strict: !dialect.can(Can::FlexibleTypes),
+            ..Self::named(name)
+        }
     }
 
     /// The same values under another name, without the constraints and defaults of their table.
@@ -162,12 +176,16 @@ impl Table {
     pub fn identity(&self) -> Option<&[String]> {
         let is_filled = |name: &String| self.column(name).is_some_and(|column| column.not_null);
         let candidates = self.primary_key().into_iter().chain(self.unique_indexes());
-        candidates.filter(|index| !index.partial).map(|index| &*index.columns).find(|columns| columns.iter().all(is_filled))
+        candidates
+            .filter(|index| !index.partial)
+            .map(|index| &*index.columns)
+            .find(|columns| columns.iter().all(is_filled))
     }
 
     /// Whether no two rows can agree on `columns`.
     pub fn is_unique_on(&self, columns: &[&str]) -> bool {
-        let is_covered = |name: &String| columns.contains(&name.as_str()) && self.column(name).is_some_and(|column| column.not_null);
+        let is_covered =
+            |name: &String| columns.contains(&name.as_str()) && self.column(name).is_some_and(|column| column.not_null);
         self.unique_indexes().any(|index| !index.partial && index.columns.iter().all(is_covered))
     }
 
@@ -220,13 +238,19 @@ impl Catalog {
         let schemas = if written.schema.is_empty() { &self.search_path } else { std::slice::from_ref(&written.schema) };
         let any_schema = self.origin != Origin::Server;
         let alike: Vec<_> = self.names.iter().filter(|known| same_name(&known.name, &written.name)).collect();
-        let in_schema = |schema: &String| alike.iter().copied().filter(|known| same_name(&known.schema, schema)).collect::<Vec<_>>();
+        let in_schema = |schema: &String| {
+            alike.iter().copied().filter(|known| same_name(&known.schema, schema)).collect::<Vec<_>>()
+        };
         let mut found = schemas.iter().map(in_schema).find(|found| !found.is_empty()).unwrap_or_default();
         if found.is_empty() && any_schema {
             found = alike.into_iter().filter(|known| known.schema.is_empty() || written.schema.is_empty()).collect();
         }
-        for spelling in [written.clone(), TableName { schema: dialect.fold(&written.schema), name: dialect.fold(&written.name) }] {
-            let spelled_so = |known: &&TableName| known.name == spelling.name && (spelling.schema.is_empty() || known.schema == spelling.schema);
+        for spelling in
+            [written.clone(), TableName { schema: dialect.fold(&written.schema), name: dialect.fold(&written.name) }]
+        {
+            let spelled_so = |known: &&TableName| {
+                known.name == spelling.name && (spelling.schema.is_empty() || known.schema == spelling.schema)
+            };
             if found.iter().any(spelled_so) {
                 found.retain(spelled_so);
             }
@@ -234,7 +258,8 @@ impl Catalog {
         match found[..] {
             [] => Ok(None),
             [only] => Ok(Some(only)),
-            [a, b, ..] => Err(Error::invalid(format!("`{written}` could be `{a}` or `{b}`")).help("write the name as the database has it")),
+            [a, b, ..] => Err(Error::invalid(format!("`{written}` could be `{a}` or `{b}`"))
+                .help("write the name as the database has it")),
         }
     }
 
@@ -252,19 +277,30 @@ impl Catalog {
         let in_reach = |known: &&TableName| written.schema.is_empty() || same_name(&known.schema, &written.schema);
         let error = Error::invalid(format!("there is no table `{written}`"));
         match self.origin {
-            Origin::Server if written.schema.is_empty() && self.search_path.is_empty() => error.help("name a database in the URL, or write schema.table"),
+            Origin::Server if written.schema.is_empty() && self.search_path.is_empty() => {
+                error.help("name a database in the URL, or write schema.table")
+            }
             _ => error.suggest(&written.name, self.names.iter().filter(in_reach).map(|known| known.name.as_str())),
         }
     }
 
     /// The name that a table of this name would get when created.
     pub fn place(&self, written: &TableName, dialect: &Dialect) -> TableName {
-        let known_schema = self.names.iter().map(|known| &known.schema).find(|schema| same_name(schema, &written.schema));
+        let known_schema =
+            self.names.iter().map(|known| &known.schema).find(|schema| same_name(schema, &written.schema));
         let schema = match written.schema.is_empty() {
             true => self.search_path.first().cloned().unwrap_or_default(),
             false => known_schema.cloned().unwrap_or_else(|| dialect.fold(&written.schema)),
         };
         TableName { schema, name: dialect.fold(&written.name) }
+    }
+
+    /// Adds a table that is not there yet, or replaces one with the shape that it will have.
+    pub fn add(&mut self, table: Rc<Table>) {
+        if !self.names.contains(&table.name) {
+            self.names.push(table.name.clone());
+        }
+        self.tables.insert(table.name.clone(), table);
     }
 
     pub fn references_to<'a>(&'a self, parent: &TableName) -> impl Iterator<Item = &'a ForeignKey> {
@@ -279,10 +315,22 @@ impl Catalog {
     fn settle_foreign_keys(&mut self, dialect: &Dialect) {
         let settle = |key: &ForeignKey| {
             let child = self.tables.get(&key.child)?;
-            let parent = self.tables.get(&key.parent).or_else(|| self.tables.get(self.resolve(&key.parent, dialect).ok()??))?;
-            let referenced = if key.referenced.iter().all(String::is_empty) { &parent.primary_key()?.columns } else { &key.referenced };
-            let spell = |table: &Table, names: &[String]| names.iter().map(|name| Some(table.column(name)?.name.clone())).collect::<Option<Vec<_>>>();
-            Some(ForeignKey { columns: spell(child, &key.columns)?, parent: parent.name.clone(), referenced: spell(parent, referenced)?, ..key.clone() })
+            let parent =
+                self.tables.get(&key.parent).or_else(|| self.tables.get(self.resolve(&key.parent, dialect).ok()??))?;
+            let referenced = if key.referenced.iter().all(String::is_empty) {
+                &parent.primary_key()?.columns
+            } else {
+                &key.referenced
+            };
+            let spell = |table: &Table, names: &[String]| {
+                names.iter().map(|name| Some(table.column(name)?.name.clone())).collect::<Option<Vec<_>>>()
+            };
+            Some(ForeignKey {
+                columns: spell(child, &key.columns)?,
+                parent: parent.name.clone(),
+                referenced: spell(parent, referenced)?,
+                ..key.clone()
+            })
         };
         let mut settled: Vec<_> = self.foreign_keys.iter().filter_map(settle).collect();
         settled.sort_by(|a, b| (&a.child, &a.columns, &a.parent).cmp(&(&b.child, &b.columns, &b.parent)));

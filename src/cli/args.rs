@@ -82,6 +82,8 @@ pub enum Command {
     },
     /// Make the targets follow their sources
     Run(OnSpec),
+    /// Revert the last run that changed anything, for syncs with `backup`
+    Undo(OnSpec),
     /// Print shell completions, the man page, or the JSON Schema of a spec
     Generate { what: Generated },
 }

@@ -32,18 +32,23 @@ pub fn main() -> u8 {
 fn execute(command: Command, json: bool) -> Result<u8> {
     match command {
         Command::Demo { dir } => demo::show(&dir, json)?,
-        Command::Init { source, target, mode, url } => print_text("spec", &rowsync::init(url.as_deref(), &source, &target, mode)?, json),
+        Command::Init { source, target, mode, url } => {
+            print_text("spec", &rowsync::init(url.as_deref(), &source, &target, mode)?, json)
+        }
         Command::Check { on, offline } => {
             let findings = rowsync::check(&Spec::load(&on.spec)?, &on.options, &offline)?;
             if json { print_json(&output::success(&findings)) } else { print(&output::findings(&findings)) }
         }
-        Command::Sql { on, printing } => print_text("sql", &rowsync::sql(&Spec::load(&on.spec)?, &on.options, &printing)?, json),
+        Command::Sql { on, printing } => {
+            print_text("sql", &rowsync::sql(&Spec::load(&on.spec)?, &on.options, &printing)?, json)
+        }
         Command::Plan { on, shown, exit_code } => {
             let report = attended(on, |spec, options| rowsync::plan(spec, options, &shown))?;
             let code = print_report(&report, false, json);
             return Ok(if code == 0 && exit_code && report.has_changes() { FOUND_DIFFERENCES } else { code });
         }
         Command::Run(on) => return Ok(print_report(&attended(on, rowsync::run)?, true, json)),
+        Command::Undo(on) => return Ok(print_report(&attended(on, rowsync::undo)?, true, json)),
         Command::Generate { what } => print(&generate(what)),
     }
     Ok(0)
@@ -71,7 +76,9 @@ fn attended(on: OnSpec, work: impl FnOnce(&Spec, &Options) -> Result<Report>) ->
     let shown = spinner.clone();
     let options = Options { progress: Some(Arc::new(move |message| shown.show(message))), ..on.options };
     for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, options.stop.clone()).and_then(|_| signal_hook::flag::register(signal, options.stop.clone())).expect("these signals can be caught");
+        signal_hook::flag::register_conditional_default(signal, options.stop.clone())
+            .and_then(|_| signal_hook::flag::register(signal, options.stop.clone()))
+            .expect("these signals can be caught");
     }
     let outcome = work(&spec, &options);
     spinner.finish();
@@ -103,7 +110,11 @@ fn man_page(page: &mut Vec<u8>) -> std::io::Result<()> {
     for subcommand in command.get_subcommands() {
         let mut options = Vec::new();
         clap_mangen::Man::new(subcommand.clone()).render_options_section(&mut options)?;
-        let heading = format!(".SH \"ROWSYNC {}\"\n{}", subcommand.get_name().to_uppercase(), subcommand.get_about().unwrap_or_default());
+        let heading = format!(
+            ".SH \"ROWSYNC {}\"\n{}",
+            subcommand.get_name().to_uppercase(),
+            subcommand.get_about().unwrap_or_default()
+        );
         page.extend(String::from_utf8_lossy(&options).replace(".SH OPTIONS", &heading).bytes());
     }
     whole.render_extra_section(page)

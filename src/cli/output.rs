@@ -34,9 +34,11 @@ pub fn warn(warning: &str) {
 }
 
 pub fn print_error(error: &Error) {
-    let theme = if console::colors_enabled_stderr() { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    let theme =
+        if console::colors_enabled_stderr() { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
     let width = console::Term::stderr().size_checked().map_or(100, |(_, columns)| usize::from(columns));
-    let handler = GraphicalReportHandler::new_themed(theme).with_width(width).with_wrap_lines(std::io::stderr().is_terminal());
+    let handler =
+        GraphicalReportHandler::new_themed(theme).with_width(width).with_wrap_lines(std::io::stderr().is_terminal());
     for error in [error].into_iter().chain(error.others()) {
         let mut text = String::new();
         if handler.render_report(&mut text, error).is_err() {
@@ -58,8 +60,12 @@ pub fn success(body: &impl serde::Serialize) -> Value {
 }
 
 pub fn failure(error: &Error, body: Value) -> Value {
-    let others: Vec<_> = error.others().iter().map(|other| json!({"error": other.message, "help": other.help})).collect();
-    with_status(json!({"status": error.kind, "error": error.message, "help": error.help, "other_errors": others, "syncs": []}), body)
+    let others: Vec<_> =
+        error.others().iter().map(|other| json!({"error": other.message, "help": other.help})).collect();
+    with_status(
+        json!({"status": error.kind, "error": error.message, "help": error.help, "other_errors": others, "syncs": []}),
+        body,
+    )
 }
 
 /// Values come from tables, and must not steer the terminal.
@@ -69,7 +75,10 @@ fn printable(text: &str) -> String {
 
 pub fn table(header: impl IntoIterator<Item = String>) -> Table {
     let mut table = Table::new();
-    table.load_style(presets::UTF8_FULL_CONDENSED).set_content_arrangement(ContentArrangement::Dynamic).set_header(header.into_iter().collect_vec());
+    table
+        .load_style(presets::UTF8_FULL_CONDENSED)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_header(header.into_iter().collect_vec());
     table
 }
 
@@ -79,27 +88,51 @@ pub fn findings(findings: &Findings) -> String {
 }
 
 pub fn report(report: &Report, has_run: bool) -> String {
-    let titles = if has_run { ["inserted", "updated", "deleted", "skipped", "rejected", "cascaded"] } else { ["insert", "update", "delete", "skip", "reject", "cascade"] };
-    let counts = |sync: &SyncReport| [sync.inserted, sync.updated, sync.deleted, sync.skipped, sync.rejected, sync.cascaded];
-    let shown = (0..titles.len()).filter(|&at| at < 3 || report.syncs.iter().any(|sync| counts(sync)[at] > 0)).collect_vec();
-    let mut summary = table(["sync"].into_iter().chain(shown.iter().map(|&at| titles[at])).chain(["strategy"]).map(str::to_owned));
+    let titles = if has_run {
+        ["inserted", "updated", "deleted", "skipped", "rejected", "cascaded"]
+    } else {
+        ["insert", "update", "delete", "skip", "reject", "cascade"]
+    };
+    let counts =
+        |sync: &SyncReport| [sync.inserted, sync.updated, sync.deleted, sync.skipped, sync.rejected, sync.cascaded];
+    let shown =
+        (0..titles.len()).filter(|&at| at < 3 || report.syncs.iter().any(|sync| counts(sync)[at] > 0)).collect_vec();
+    let mut summary =
+        table(["sync"].into_iter().chain(shown.iter().map(|&at| titles[at])).chain(["strategy"]).map(str::to_owned));
     for sync in &report.syncs {
         let counts = shown.iter().map(|&at| format!("{}{}", if sync.exact { "" } else { "~" }, counts(sync)[at]));
         let strategy = format!("{:?}: {}", sync.strategy, sync.strategy_reason).to_lowercase();
         summary.add_row([sync.name.clone()].into_iter().chain(counts).chain([strategy]).collect_vec());
     }
-    summary.column_iter_mut().skip(1).take(shown.len()).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    summary
+        .column_iter_mut()
+        .skip(1)
+        .take(shown.len())
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     let mut text = format!("{summary}\n");
     if report.syncs.iter().any(|sync| !sync.exact) {
         text.push_str("~ depends on pre_sql or an earlier sync, which a plan does not run\n");
     }
     for sync in &report.syncs {
-        text.extend(sync.cascades.iter().map(|cascade| format!("{}: {} rows of {} {} {}\n", sync.name, cascade.rows, cascade.table, if has_run { "were" } else { "would be" }, cascade.action)));
+        text.extend(sync.cascades.iter().map(|cascade| {
+            format!(
+                "{}: {} rows of {} {} {}\n",
+                sync.name,
+                cascade.rows,
+                cascade.table,
+                if has_run { "were" } else { "would be" },
+                cascade.action
+            )
+        }));
         if !sync.rows.is_empty() {
             text.push_str(&format!("\n{}\n{}\n", style(&sync.name).bold(), sample(&sync.rows)));
         }
         for explained in &sync.explained {
-            text.push_str(&format!("\n{}\n  {}\n", style(format!("{}: {}", sync.name, explained.step)).bold(), explained.plan.join("\n  ")));
+            text.push_str(&format!(
+                "\n{}\n  {}\n",
+                style(format!("{}: {}", sync.name, explained.step)).bold(),
+                explained.plan.join("\n  ")
+            ));
         }
     }
     text

@@ -21,7 +21,9 @@ impl Spinner {
         if !std::io::stderr().is_terminal() {
             return Self::Log(Instant::now(), Mutex::new(Instant::now()));
         }
-        let bar = ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}").expect("the template is valid"));
+        let bar = ProgressBar::new_spinner().with_style(
+            ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}").expect("the template is valid"),
+        );
         bar.enable_steady_tick(Duration::from_millis(120));
         Self::Terminal(bar)
     }

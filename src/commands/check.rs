@@ -25,36 +25,52 @@ pub struct Findings {
 
 /// Checks the spec against the tables. The error holds every problem that would stop a run.
 pub fn check(spec: &Spec, options: &Options, offline: &Offline) -> Result<Findings> {
-    in_session(spec, options, Opening { offline: Some(offline), without_sizes: true, ..Opening::default() }, async |session| {
-        let plan = session.plan(&session.settings(Intent::Run))?;
-        if session.server.is_some() {
-            Error::all(missing_rights(session, &plan).await?)?;
-            Error::all(explain::refused_steps(session).await?)?;
-        }
-        let mut warnings = index_advice(session);
-        warnings.extend(session.jobs.iter().flat_map(unfilled_columns));
-        if session.catalog.origin == Origin::Spec {
-            warnings.push("no catalog was given, so names, types, indexes and foreign keys are not checked: pass --schema FILE".into());
-        }
-        Ok(Findings { syncs: plan.syncs.into_iter().map(|sync| sync.summary).collect(), warnings })
-    })
+    in_session(
+        spec,
+        options,
+        Opening { offline: Some(offline), without_sizes: true, ..Opening::default() },
+        async |session| {
+            let plan = session.plan(&session.settings(Intent::Run))?;
+            if session.server.is_some() {
+                Error::all(missing_rights(session, &plan).await?)?;
+                Error::all(explain::refused_steps(session).await?)?;
+            }
+            let mut warnings = index_advice(session);
+            warnings.extend(session.jobs.iter().flat_map(unfilled_columns));
+            if session.catalog.origin == Origin::Spec {
+                warnings.push("no catalog was given, so names, types, indexes and foreign keys are not checked: pass --schema FILE".into());
+            }
+            Ok(Findings { syncs: plan.syncs.into_iter().map(|sync| sync.summary).collect(), warnings })
+        },
+    )
 }
 
 fn unfilled_columns(job: &Job) -> Vec<String> {
-    let is_written = |name: &str| job.field(name).is_some() || job.track.columns().any(|column| column.name == name);
-    let required = job.table().columns.iter().filter(|column| column.is_required() && !is_written(&column.name) && job.applies(crate::spec::Operation::Insert));
-    required.map(|column| format!("{}: `{}` is NOT NULL, has no default and is not copied, so an insert fails unless a trigger fills it. Give it a value under `map`", job.name, column.name)).collect()
+    let required =
+        job.unfilled_columns().filter(|_| !job.table().has_triggers && job.applies(crate::spec::Operation::Insert));
+    required.map(|column| format!("{}: `{}` is NOT NULL, has no default and is not copied, so new rows are refused. Give it a value under `map`", job.name, column.name)).collect()
 }
 
 pub fn index_advice(session: &Session) -> Vec<String> {
     let sql = &session.sql;
     let mut advice = Vec::new();
     let mut advise = |job: &Job, table: &Table, columns: &[&str], effect: &str| {
-        if !columns.is_empty() && !table.is_view && !table.planned && session.catalog.origin != Origin::Spec && !table.is_indexed_on(columns) {
+        if !columns.is_empty()
+            && !table.is_view
+            && !table.planned
+            && session.catalog.origin != Origin::Spec
+            && !table.is_indexed_on(columns)
+        {
             let mut name = format!("{}_{}_idx", table.name.name, columns.join("_"));
             name.truncate(name.floor_char_boundary(sql.dialect.longest_name));
-            let create = sql.spell("create_index", &[&sql.name(&name), &sql.table(&table.name), &sql.names(columns).join(", ")]);
-            advice.push(format!("{}: {} has no index on {}, so {effect}. To add one: {create};", job.name, sql.label(&table.name), columns.join(", ")));
+            let create =
+                sql.spell("create_index", &[&sql.name(&name), &sql.table(&table.name), &sql.names(columns).join(", ")]);
+            advice.push(format!(
+                "{}: {} has no index on {}, so {effect}. To add one: {create};",
+                job.name,
+                sql.label(&table.name),
+                columns.join(", ")
+            ));
         }
     };
     for job in &session.jobs {
@@ -66,10 +82,24 @@ pub fn index_advice(session: &Session) -> Vec<String> {
             if let Some(mark) = &job.watermark {
                 advise(job, &shard.table, &[&mark.column.name], "the watermark saves no scan");
             }
-            advise(job, &shard.table, &source_key.clone().filter(|_| job.deletes_missing() && job.dedupe.is_empty()).unwrap_or_default(), "its keys are sorted on every run");
+            advise(
+                job,
+                &shard.table,
+                &source_key.clone().filter(|_| job.deletes_missing() && job.dedupe.is_empty()).unwrap_or_default(),
+                "its keys are sorted on every run",
+            );
         }
-        for key in session.catalog.references_to(&job.table().name).filter(|_| job.removes_rows() && !sql.dialect.can(crate::dialect::Can::InlineIndexes)) {
-            advise(job, &session.catalog.tables[&key.child], &key.columns.iter().map(String::as_str).collect_vec(), "each deleted parent scans it");
+        for key in session
+            .catalog
+            .references_to(&job.table().name)
+            .filter(|_| job.removes_rows() && !sql.dialect.can(crate::dialect::Can::InlineIndexes))
+        {
+            advise(
+                job,
+                &session.catalog.tables[&key.child],
+                &key.columns.iter().map(String::as_str).collect_vec(),
+                "each deleted parent scans it",
+            );
         }
     }
     advice.into_iter().unique().collect()
@@ -80,7 +110,8 @@ fn probe(session: &Session, table: &Table, right: &str) -> Option<String> {
     let sql = &session.sql;
     let (name, never) = (sql.table(&table.name), vec![sql.spell("never", &[])]);
     let column = sql.name(&table.columns.iter().find(|column| !column.generated && !column.always_numbered)?.name);
-    let rows = Touched { table: name.clone(), alias: "t", driver: None, conditions: never.clone(), identity: Vec::new() };
+    let rows =
+        Touched { table: name.clone(), alias: "t", driver: None, conditions: never.clone(), identity: Vec::new() };
     let nothing = Select::from(name.clone()).column(&column).filter(never);
     let write = match right {
         "SELECT" => return Some(sql.select(&nothing)),
@@ -103,7 +134,15 @@ async fn missing_rights(session: &mut Session<'_>, plan: &Plan) -> Result<Vec<Er
     }
     let mut missing: Vec<(&TableName, &str)> = Vec::new();
     for (name, right) in &plan.rights {
-        let Some(statement) = session.catalog.tables.get(name).filter(|table| !table.planned).and_then(|table| probe(session, table, right)) else { continue };
+        let Some(statement) = session
+            .catalog
+            .tables
+            .get(name)
+            .filter(|table| !table.planned)
+            .and_then(|table| probe(session, table, right))
+        else {
+            continue;
+        };
         let explain = session.sql.spell("explain", &[&statement]);
         if session.connection().fetch(&explain).await.is_err_and(|error| is_denied(session, &error)) {
             missing.push((name, right));
@@ -112,7 +151,8 @@ async fn missing_rights(session: &mut Session<'_>, plan: &Plan) -> Result<Vec<Er
     let sql = &session.sql;
     let lacking = |rights: &[(&TableName, &str)]| {
         let (table, rights) = (rights[0].0, rights.iter().map(|(_, right)| right).join(", "));
-        Error::invalid(format!("this account lacks {rights} on {}", sql.label(table))).help(format!("GRANT {rights} ON {} TO {account};", sql.column(&sql.name(&table.schema), &table.name)))
+        Error::invalid(format!("this account lacks {rights} on {}", sql.label(table)))
+            .help(format!("GRANT {rights} ON {} TO {account};", sql.column(&sql.name(&table.schema), &table.name)))
     };
     let mut errors: Vec<_> = missing.chunk_by(|a, b| a.0 == b.0).map(lacking).collect();
     let creates = plan.rights.iter().find(|(table, _)| table.name == "*");
@@ -120,7 +160,10 @@ async fn missing_rights(session: &mut Session<'_>, plan: &Plan) -> Result<Vec<Er
         && !may_create(session, plan).await
     {
         let grant = session.sql.spell("grant_create", &[&session.sql.name(&schema.schema), &account]);
-        errors.push(Error::invalid(format!("this account may not create the tables that rowsync needs in {}", schema.schema)).help(format!("{grant};")));
+        errors.push(
+            Error::invalid(format!("this account may not create the tables that rowsync needs in {}", schema.schema))
+                .help(format!("{grant};")),
+        );
     }
     Ok(errors)
 }
@@ -129,7 +172,12 @@ async fn missing_rights(session: &mut Session<'_>, plan: &Plan) -> Result<Vec<Er
 pub async fn may_create(session: &mut Session<'_>, plan: &Plan) -> bool {
     for (schema, right) in plan.rights.iter().filter(|(table, _)| table.name == "*") {
         let sql = &session.sql;
-        let Some(query) = sql.dialect.try_spell(if right.contains("TEMPORARY") { "may_create_temporary" } else { "may_create" }, &[&sql.name(&schema.schema), &sql.text(&schema.schema)]) else { continue };
+        let Some(query) = sql.dialect.try_spell(
+            if right.contains("TEMPORARY") { "may_create_temporary" } else { "may_create" },
+            &[&sql.name(&schema.schema), &sql.text(&schema.schema)],
+        ) else {
+            continue;
+        };
         match session.connection().fetch(&query).await {
             Ok(rows) if rows.first().is_some_and(|row| !row.flag(0)) => return false,
             Err(error) if is_denied(session, &error) => return false,

@@ -13,7 +13,21 @@ use crate::{
 };
 
 /// Names, without case or underscores, that suggest what a column is for.
-const CHANGE_TIMES: [&str; 12] = ["updatedat", "modifiedat", "updated", "modified", "updatetime", "modifytime", "lastmodified", "lastupdate", "lastupdated", "gmtmodified", "changedat", "rowversion"];
+const CHANGE_TIMES: [&str; 12] = [
+    "updatedat",
+    "modifiedat",
+    "updated",
+    "modified",
+    "updatetime",
+    "modifytime",
+    "lastmodified",
+    "lastupdate",
+    "lastupdated",
+    "gmtmodified",
+    "changedat",
+    "rowversion",
+];
+const OPS: [&str; 7] = ["op", "rowsyncop", "operation", "flag", "flagfield", "changetype", "fdlcomparisontype"];
 const TRACKED: [(&str, &[&str]); 5] = [
     ("deleted_at", &["deletedat", "deletetime", "removedat", "goneat"]),
     ("deleted_flag", &["deleted", "isdeleted", "delflag", "deleteflag", "isdel"]),
@@ -28,15 +42,29 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
     let schemas = names.iter().filter(|name| name.schema.is_empty()).map(|name| name.name.clone()).collect();
     let (catalog, dialect) = block_on(async {
         let (mut server, sql) = Server::connect(url, None).await?;
-        let catalog = Catalog::read(&mut server.connection, &sql, &Wanted { tables: names.to_vec(), schemas, queries: Vec::new() }).await?;
+        let catalog = Catalog::read(
+            &mut server.connection,
+            &sql,
+            &Wanted { tables: names.to_vec(), schemas, queries: Vec::new() },
+        )
+        .await?;
         server.connection.close().await;
         Ok((catalog, sql.dialect))
     })?;
     let in_schema = |name: &TableName| {
-        let is_listed = |table: &&Rc<Table>| name.schema.is_empty() && same_name(&table.name.schema, &name.name) && !table.name.name.starts_with("rowsync_");
+        let is_listed = |table: &&Rc<Table>| {
+            name.schema.is_empty()
+                && same_name(&table.name.schema, &name.name)
+                && !table.name.name.starts_with("rowsync_")
+        };
         catalog.tables.values().filter(is_listed).cloned().collect_vec()
     };
-    let mut lines = vec!["# Try it with `rowsync check` and `rowsync plan --rows 10`, then `rowsync run`.".to_owned(), "defaults:".into(), format!("  mode: {mode}"), "syncs:".into()];
+    let mut lines = vec![
+        "# Try it with `rowsync check` and `rowsync plan --rows 10`, then `rowsync run`.".to_owned(),
+        "defaults:".into(),
+        format!("  mode: {mode}"),
+        "syncs:".into(),
+    ];
     let [sources, targets] = names.each_ref().map(in_schema);
     match (catalog.find(&names[0], &dialect)?, catalog.find(&names[1], &dialect)?) {
         _ if !sources.is_empty() && !targets.is_empty() => {
@@ -44,14 +72,33 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
                 let alike = others.iter().filter(|other| same_name(&other.name.name, &table.name.name));
                 alike.max_by_key(|other| other.name.name == table.name.name).cloned()
             };
-            let (pairs, unmatched): (Vec<_>, Vec<_>) = targets.iter().filter(|table| !table.is_view).map(|table| counterpart(table, &sources).map(|source| (source, table)).ok_or(table)).partition_result();
+            let (pairs, unmatched): (Vec<_>, Vec<_>) = targets
+                .iter()
+                .filter(|table| !table.is_view)
+                .map(|table| counterpart(table, &sources).map(|source| (source, table)).ok_or(table))
+                .partition_result();
             if pairs.is_empty() {
-                return Err(Error::invalid(format!("the schemas `{source}` and `{target}` have no table name in common")));
+                return Err(Error::invalid(format!(
+                    "the schemas `{source}` and `{target}` have no table name in common"
+                )));
             }
-            lines.extend(pairs.iter().flat_map(|(from, to)| sync(&written(&from.name), &written(&to.name), from, to, mode)));
-            let only_source = sources.iter().filter(|table| !table.is_view && counterpart(table, &targets).is_none()).collect_vec();
-            for (schema, tables) in [(source, only_source), (target, unmatched)].into_iter().filter(|(_, tables)| !tables.is_empty()) {
-                lines.push(comment("", &format!("Only in {schema}, so left out: {}", tables.iter().map(|table| &table.name.name).join(", "))));
+            lines.extend(
+                pairs
+                    .iter()
+                    .flat_map(|(from, to)| sync(&from.name.as_written(), &to.name.as_written(), from, to, mode)),
+            );
+            let only_source =
+                sources.iter().filter(|table| !table.is_view && counterpart(table, &targets).is_none()).collect_vec();
+            for (schema, tables) in
+                [(source, only_source), (target, unmatched)].into_iter().filter(|(_, tables)| !tables.is_empty())
+            {
+                lines.push(comment(
+                    "",
+                    &format!(
+                        "Only in {schema}, so left out: {}",
+                        tables.iter().map(|table| &table.name.name).join(", ")
+                    ),
+                ));
             }
         }
         (Some(from), Some(to)) => lines.extend(sync(source, target, &from, &to, mode)),
@@ -61,18 +108,21 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
         }
         (found, _) => {
             let error = catalog.missing(&names[usize::from(found.is_some() || !sources.is_empty())]);
-            return Err(Error { message: format!("{}; --source and --target are two tables, or two schemas that hold tables", error.message), ..error });
+            return Err(Error {
+                message: format!(
+                    "{}; --source and --target are two tables, or two schemas that hold tables",
+                    error.message
+                ),
+                ..error
+            });
         }
     }
     Ok(lines.join("\n") + "\n")
 }
 
-fn written(table: &TableName) -> String {
-    [&table.schema, &table.name].map(|part| if part.contains(['.', '`', '"']) { format!("`{}`", part.replace('`', "``")) } else { part.clone() }).join(".")
-}
-
 fn yaml(text: &str) -> String {
-    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "_.".contains(c)) && serde_yaml::from_str::<serde_yaml::Value>(text).is_ok_and(|value| value.is_string());
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "_.".contains(c))
+        && serde_yaml::from_str::<serde_yaml::Value>(text).is_ok_and(|value| value.is_string());
     if is_plain { text.to_owned() } else { serde_json::json!(text).to_string() }
 }
 
@@ -90,8 +140,23 @@ fn plain(column: &Column) -> String {
 
 fn sync(source_name: &str, target_name: &str, source: &Table, target: &Table, mode: Mode) -> Vec<String> {
     let mut lines = vec![format!("  - source: {}", yaml(source_name)), format!("    target: {}", yaml(target_name))];
-    let mut only_source = source.columns.iter().filter(|column| target.column(&column.name).is_none()).collect_vec();
-    let mut only_target = target.columns.iter().filter(|column| source.column(&column.name).is_none() && !column.generated).collect_vec();
+    let mut only_source = source
+        .columns
+        .iter()
+        .filter(|column| target.column(&column.name).is_none() && column.name != "rowsync_n")
+        .collect_vec();
+    let op = only_source
+        .iter()
+        .position(|column| mode == Mode::Changes && OPS.contains(&&*plain(column)))
+        .map(|at| only_source.remove(at));
+    if mode == Mode::Changes {
+        lines.push(format!(
+            "    op: {}  # the source column that says what to do with each row",
+            op.map_or("COLUMN".into(), |column| yaml(&column.name))
+        ));
+    }
+    let mut only_target =
+        target.columns.iter().filter(|column| source.column(&column.name).is_none() && !column.generated).collect_vec();
     let mut renamed = Vec::new();
     only_target.retain(|column| match only_source.iter().position(|other| plain(other) == plain(column)) {
         Some(at) => {
@@ -100,39 +165,77 @@ fn sync(source_name: &str, target_name: &str, source: &Table, target: &Table, mo
         }
         None => true,
     });
-    let is_copied = |name: &String| target.column(name).is_some_and(|column| !column.generated) && (source.column(name).is_some() || renamed.iter().any(|(to, _)| *to == name));
-    let candidates = target.primary_key().into_iter().chain(target.unique_indexes()).chain(source.primary_key()).chain(source.unique_indexes());
-    let key = candidates.filter(|index| !index.partial && index.columns.iter().all(is_copied)).map(|index| &index.columns).next();
+    let is_copied = |name: &String| {
+        target.column(name).is_some_and(|column| !column.generated)
+            && (source.column(name).is_some() || renamed.iter().any(|(to, _)| *to == name))
+    };
+    let candidates = target
+        .primary_key()
+        .into_iter()
+        .chain(target.unique_indexes())
+        .chain(source.primary_key())
+        .chain(source.unique_indexes());
+    let key = candidates
+        .filter(|index| !index.partial && index.columns.iter().all(is_copied))
+        .map(|index| &index.columns)
+        .next();
     match key {
         Some(key) => lines.push(format!("    key: {}", list(key))),
-        None if mode == Mode::Mirror => lines.push("    mode: reload  # no unique index tells rows apart: name a `key` to write only the differences".into()),
+        None if mode == Mode::Mirror => lines.push(
+            "    mode: reload  # no unique index tells rows apart: name a `key` to write only the differences".into(),
+        ),
         None if matches!(mode, Mode::Append | Mode::Reload) => {}
         None => lines.push("    key: []  # no unique index tells rows apart: name the columns that do".into()),
     }
     if !renamed.is_empty() {
-        lines.push(format!("    map: {{{}}}", renamed.iter().map(|(to, from)| format!("{}: {}", yaml(to), yaml(from))).join(", ")));
+        lines.push(format!(
+            "    map: {{{}}}",
+            renamed.iter().map(|(to, from)| format!("{}: {}", yaml(to), yaml(from))).join(", ")
+        ));
     }
     if !only_source.is_empty() {
-        lines.push(format!("    exclude: {}  # only in the source", list(only_source.iter().map(|column| &column.name))));
+        lines.push(format!(
+            "    exclude: {}  # only in the source",
+            list(only_source.iter().map(|column| &column.name))
+        ));
     }
     let mut tracked = Vec::new();
     for (key, names) in TRACKED.into_iter().filter(|(key, _)| key.starts_with("deleted") != (mode == Mode::History)) {
         let is_time = key != "deleted_flag" && key != "is_current";
-        if let Some(at) = only_target.iter().position(|column| names.contains(&&*plain(column)) && column.kind.is_dated() == is_time) {
+        if let Some(at) =
+            only_target.iter().position(|column| names.contains(&&*plain(column)) && column.kind.is_dated() == is_time)
+        {
             tracked.push(format!("{key}: {}", yaml(&only_target.remove(at).name)));
         }
     }
     match (mode, tracked.join(", ")) {
-        (Mode::History, tracked) if tracked.is_empty() => lines.push("    track: {valid_from: valid_from, valid_to: valid_to}  # the target needs such columns".into()),
+        (Mode::History, tracked) if tracked.is_empty() => lines
+            .push("    track: {valid_from: valid_from, valid_to: valid_to}  # the target needs such columns".into()),
         (Mode::History, tracked) => lines.push(format!("    track: {{{tracked}}}")),
-        (_, tracked) if !tracked.is_empty() => lines.push(format!("    # track: {{{tracked}}}  # marks missing rows instead of deleting them")),
+        (_, tracked) if !tracked.is_empty() => {
+            lines.push(format!("    # track: {{{tracked}}}  # marks missing rows instead of deleting them"))
+        }
         _ => {}
     }
-    let mark = source.columns.iter().find(|column| (column.stamped || CHANGE_TIMES.contains(&&*plain(column))) && (column.kind.is_dated() || column.kind.is_number()));
-    lines.extend(mark.filter(|_| key.is_some() && mode != Mode::Reload).map(|column| format!("    # watermark: {}  # compares only the rows changed since the last run", yaml(&column.name))));
+    let mark = source.columns.iter().find(|column| {
+        (column.stamped || CHANGE_TIMES.contains(&&*plain(column)))
+            && (column.kind.is_dated() || column.kind.is_number())
+    });
+    lines.extend(mark.filter(|_| key.is_some() && mode != Mode::Reload).map(|column| {
+        format!("    # watermark: {}  # compares only the rows changed since the last run", yaml(&column.name))
+    }));
     if !only_target.is_empty() {
-        let describe = |column: &&Column| format!("{}{}", column.name, if column.is_required() { " (NOT NULL: needs a value under `map`)" } else { "" });
-        lines.push(comment("    ", &format!("Only in the target, so left alone: {}", only_target.iter().map(describe).join(", "))));
+        let describe = |column: &&Column| {
+            format!(
+                "{}{}",
+                column.name,
+                if column.is_required() { " (NOT NULL: needs a value under `map`)" } else { "" }
+            )
+        };
+        lines.push(comment(
+            "    ",
+            &format!("Only in the target, so left alone: {}", only_target.iter().map(describe).join(", ")),
+        ));
     }
     lines
 }

@@ -27,7 +27,12 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 /// Opens a session for `work`, closes it after, and points errors at the spec.
-fn in_session<T>(spec: &Spec, options: &Options, opening: Opening, work: impl AsyncFnOnce(&mut Session) -> Result<T>) -> Result<T> {
+fn in_session<T>(
+    spec: &Spec,
+    options: &Options,
+    opening: Opening,
+    work: impl AsyncFnOnce(&mut Session) -> Result<T>,
+) -> Result<T> {
     let outcome = block_on(async {
         let mut session = Session::open(spec, options, opening).await?;
         let outcome = work(&mut session).await;
@@ -62,12 +67,19 @@ pub fn plan(spec: &Spec, options: &Options, shown: &PlanOptions) -> Result<Repor
 /// `--into` replaces a table only if an earlier `--into` made it.
 fn comparison_table(session: &Session, written: &TableName) -> Result<TableName> {
     let (catalog, dialect) = (&session.catalog, &session.sql.dialect);
-    let [job] = &session.jobs[..] else { return Err(Error::invalid("--into stores the comparison of one sync").help("choose it with --only")) };
+    let [job] = &session.jobs[..] else {
+        return Err(Error::invalid("--into stores the comparison of one sync").help("choose it with --only"));
+    };
     match catalog.find(written, dialect)? {
         None => Ok(catalog.place(written, dialect)),
-        Some(table) if job.reads.contains(&table.name) || job.writes_to(&table.name) => Err(Error::invalid(format!("--into: this sync uses `{written}` itself"))),
-        Some(table) if table.column("rowsync_op").is_some() && table.column("rowsync_n").is_some() => Ok(table.name.clone()),
-        Some(_) => Err(Error::invalid(format!("--into: `{written}` exists and is not an earlier comparison")).help("name a table that does not exist yet")),
+        Some(table) if job.reads.contains(&table.name) || job.writes_to(&table.name) => {
+            Err(Error::invalid(format!("--into: this sync uses `{written}` itself")))
+        }
+        Some(table) if table.column("rowsync_op").is_some() && table.column("rowsync_n").is_some() => {
+            Ok(table.name.clone())
+        }
+        Some(_) => Err(Error::invalid(format!("--into: `{written}` exists and is not an earlier comparison"))
+            .help("name a table that does not exist yet")),
     }
 }
 
@@ -84,15 +96,43 @@ pub fn run(spec: &Spec, options: &Options) -> Result<Report> {
     })
 }
 
+/// Reverts the last run that changed anything, for the syncs that have `backup`.
+pub fn undo(spec: &Spec, options: &Options) -> Result<Report> {
+    in_session(spec, options, Opening::default(), async |session| {
+        let settings = Settings { allow_mass_delete: true, ..session.settings(Intent::Run) };
+        session.reverse(&settings)?;
+        let plan = session.plan(&settings)?;
+        session.carry_out(&plan, &settings).await
+    })
+}
+
 /// The SQL that does what `run` does. It changes nothing.
 pub fn sql(spec: &Spec, options: &Options, printing: &SqlOptions) -> Result<String> {
     let opening = Opening { offline: Some(&printing.offline), parameters: &printing.params, ..Opening::default() };
     in_session(spec, options, opening, async |session| {
-        let SqlOptions { format, no_transaction, params, .. } = printing;
+        let SqlOptions { format, no_transaction, params, undo, .. } = printing;
         // A procedure on an engine with stable reads cannot choose its isolation level.
-        let inherits_transaction = *format == Format::Procedure && session.sql.dialect.can(crate::dialect::Can::StableReads);
-        let settings = Settings { owns_transaction: !no_transaction && !inherits_transaction, single_statement: *format == Format::Single, ..session.settings(Intent::Print) };
+        let inherits_transaction =
+            *format == Format::Procedure && session.sql.dialect.can(crate::dialect::Can::StableReads);
+        let mut settings = Settings {
+            owns_transaction: !no_transaction && !inherits_transaction,
+            single_statement: *format == Format::Single,
+            ..session.settings(Intent::Print)
+        };
+        if *undo {
+            settings.allow_mass_delete = true;
+            session.reverse(&settings)?;
+        }
         let plan = session.plan(&settings)?;
-        Printer { sql: &session.sql, spec, plan: &plan, origin: session.catalog.origin, format: *format, transaction: !no_transaction, parameters: params }.print()
+        Printer {
+            sql: &session.sql,
+            spec,
+            plan: &plan,
+            origin: session.catalog.origin,
+            format: *format,
+            transaction: !no_transaction,
+            parameters: params,
+        }
+        .print()
     })
 }

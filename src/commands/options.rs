@@ -88,6 +88,9 @@ pub struct SqlOptions {
     /// Leave a variable open, as '${NAME}' or as a parameter of the procedure (repeatable)
     #[arg(long = "param", value_name = "NAME")]
     pub params: Vec<String>,
+    /// Print the rollback script, which reverts the last run of syncs with `backup`
+    #[arg(long)]
+    pub undo: bool,
     #[command(flatten)]
     pub offline: Offline,
 }

@@ -63,9 +63,17 @@ impl<'a> Session<'a> {
         let variables = Variables::new(document, &options.vars, opening.parameters)?;
         let offline = opening.offline.filter(|offline| offline.dialect.is_some());
         let (mut server, mut sql) = match offline {
-            Some(offline) => (None, Sql::new(Dialect::load(offline.dialect.as_deref().unwrap_or_default(), offline.server_version.as_deref())?)),
+            Some(offline) => (
+                None,
+                Sql::new(Dialect::load(
+                    offline.dialect.as_deref().unwrap_or_default(),
+                    offline.server_version.as_deref(),
+                )?),
+            ),
             None => {
-                let (server, sql) = Server::connect(options.url.as_deref(), document.url.as_ref().map(|url| variables.expand(url))).await?;
+                let (server, sql) =
+                    Server::connect(options.url.as_deref(), document.url.as_ref().map(|url| variables.expand(url)))
+                        .await?;
                 (Some(server), sql)
             }
         };
@@ -75,6 +83,7 @@ impl<'a> Session<'a> {
             pre_sql: job::hooks(&document.pre_sql, reader, false).at("pre_sql")?,
             post_sql: job::hooks(&document.post_sql, reader, false).at("post_sql")?,
             settings: session_settings(spec, &sql)?,
+            ..Surroundings::default()
         };
         let mut wanted = job::wanted(&chosen, reader);
         wanted.tables.extend(opening.also);
@@ -86,13 +95,24 @@ impl<'a> Session<'a> {
                 }
                 catalog
             }
-            (None, Some(file)) => Catalog::from_ddl(&file.to_string_lossy(), &read_text(file, MAX_SCHEMA_BYTES)?, &sql.dialect)?,
+            (None, Some(file)) => {
+                Catalog::from_ddl(&file.to_string_lossy(), &read_text(file, MAX_SCHEMA_BYTES)?, &sql.dialect)?
+            }
             (None, None) => Catalog::default(),
         };
         if catalog.origin != crate::catalog::Origin::Spec {
-            catalog.add_ddl("pre_sql", &surroundings.pre_sql.iter().filter(|hook| hook.verb == "create").map(|hook| &hook.sql).join(";\n"), &sql.dialect).at("pre_sql")?;
+            catalog
+                .add_ddl(
+                    "pre_sql",
+                    &surroundings.pre_sql.iter().filter(|hook| hook.verb == "create").map(|hook| &hook.sql).join(";\n"),
+                    &sql.dialect,
+                )
+                .at("pre_sql")?;
         }
-        let home = catalog.search_path.first().filter(|home| !wanted.tables.iter().any(|table| crate::catalog::same_name(&table.schema, home)));
+        let home = catalog
+            .search_path
+            .first()
+            .filter(|home| !wanted.tables.iter().any(|table| crate::catalog::same_name(&table.schema, home)));
         sql.implied_schema = home.cloned().unwrap_or_default();
         let jobs = job::arrange(job::bind(&chosen, &catalog, Reader { sql: &sql, variables: &variables })?, &catalog);
         Ok(Self { options, server, sql, catalog, jobs, surroundings, variables })
@@ -120,12 +140,30 @@ impl<'a> Session<'a> {
         plan::plan(&self.sql, &self.catalog, &self.jobs, &self.surroundings, settings)
     }
 
+    /// Replaces the syncs with those that undo their last run.
+    pub fn reverse(&mut self, settings: &Settings) -> Result<()> {
+        let plan::Undo { syncs, tables, surroundings } = plan::undo(&self.sql, &self.catalog, &self.jobs, settings)?;
+        tables.into_iter().for_each(|table| self.catalog.add(table.into()));
+        let chosen: Vec<_> = syncs
+            .iter()
+            .map(|(name, spec, _)| job::Chosen { path: "syncs".into(), name: name.clone(), spec })
+            .collect();
+        let mut jobs = job::bind(&chosen, &self.catalog, Reader { sql: &self.sql, variables: &self.variables })?;
+        for (job, (.., filter)) in jobs.iter_mut().zip(&syncs) {
+            job.source.filter = Some(job::Fragment::trusted(filter.clone()));
+        }
+        self.jobs = job::arrange(jobs, &self.catalog);
+        self.surroundings = Surroundings { settings: std::mem::take(&mut self.surroundings.settings), ..surroundings };
+        Ok(())
+    }
+
     pub fn connection(&mut self) -> &mut Connection {
         &mut self.server.as_mut().expect("only `sql` and `check` work offline").connection
     }
 
     pub async fn carry_out(&mut self, plan: &Plan, settings: &Settings) -> Result<Report> {
-        let throttles = self.jobs.iter().map(|job| self.throttle(job).at("throttle").at(&job.path)).collect::<Result<_>>()?;
+        let throttles =
+            self.jobs.iter().map(|job| self.throttle(job).at("throttle").at(&job.path)).collect::<Result<_>>()?;
         let server = self.server.as_mut().expect("only `sql` and `check` work offline");
         let context = Context {
             sql: &self.sql,
@@ -145,7 +183,10 @@ impl<'a> Session<'a> {
     fn throttle(&self, job: &Job) -> Result<Throttle> {
         let Some(spec) = &job.spec.throttle else { return Ok(Throttle::default()) };
         let title = &self.sql.dialect.title;
-        for (key, is_given, query) in [("max_threads_running", spec.max_threads_running.is_some(), "threads_running"), ("max_replica_lag", spec.max_replica_lag.is_some(), "replica_status")] {
+        for (key, is_given, query) in [
+            ("max_threads_running", spec.max_threads_running.is_some(), "threads_running"),
+            ("max_replica_lag", spec.max_replica_lag.is_some(), "replica_status"),
+        ] {
             if is_given && !self.sql.dialect.spells(query) {
                 bail!(key, "`{key}` is not available on {title}"; "use `pause`");
             }
@@ -157,7 +198,12 @@ impl<'a> Session<'a> {
             pause: spec.pause.map(|pause| pause.0).unwrap_or_default(),
             max_threads_running: spec.max_threads_running,
             max_replica_lag: spec.max_replica_lag.map(|lag| lag.0),
-            replicas: spec.replicas.iter().map(|url| Address::parse(&self.variables.expand(url)?)).collect::<Result<_>>().at("replicas")?,
+            replicas: spec
+                .replicas
+                .iter()
+                .map(|url| Address::parse(&self.variables.expand(url)?))
+                .collect::<Result<_>>()
+                .at("replicas")?,
         })
     }
 
@@ -169,15 +215,28 @@ impl<'a> Session<'a> {
 }
 
 fn session_settings(spec: &Spec, sql: &Sql) -> Result<Vec<(String, String)>> {
-    const RELIED_ON: [&str; 8] = ["sql_mode", "sql_safe_updates", "autocommit", "foreign_key_checks", "foreign_keys", "unique_checks", "session_replication_role", "character_set_client"];
-    spec.document.settings.iter().map(|(name, value)| {
-        let (path, name) = (format!("settings.{name}"), name.to_lowercase());
-        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            bail!(path, "the name of a setting holds letters, digits and underscores only");
-        }
-        if RELIED_ON.contains(&name.as_str()) {
-            bail!(path, "rowsync's guarantees rest on `{name}`, so a spec cannot set it");
-        }
-        Ok((name, sql.literal(value)))
-    }).collect()
+    const RELIED_ON: [&str; 8] = [
+        "sql_mode",
+        "sql_safe_updates",
+        "autocommit",
+        "foreign_key_checks",
+        "foreign_keys",
+        "unique_checks",
+        "session_replication_role",
+        "character_set_client",
+    ];
+    spec.document
+        .settings
+        .iter()
+        .map(|(name, value)| {
+            let (path, name) = (format!("settings.{name}"), name.to_lowercase());
+            if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                bail!(path, "the name of a setting holds letters, digits and underscores only");
+            }
+            if RELIED_ON.contains(&name.as_str()) {
+                bail!(path, "rowsync's guarantees rest on `{name}`, so a spec cannot set it");
+            }
+            Ok((name, sql.literal(value)))
+        })
+        .collect()
 }

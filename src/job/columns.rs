@@ -2,14 +2,33 @@
 
 use itertools::Itertools;
 
-use super::{Binder, DateFormat, Field, Fragment, Source, Track, infer::expression_type, no_such_column, require_column};
+use super::{
+    Binder, DateFormat, Field, Fragment, Source, Track, infer::expression_type, no_such_column, require_column,
+};
 use crate::{
     catalog::{Column, Kind, Table, find_column, same_name},
     error::{At, Error, Result, bail},
     spec::{FieldSpec, List, Mode, Text},
 };
 
-const TYPE_NAMES: [&str; 16] = ["tinyint", "smallint", "int", "bigint", "decimal", "float", "double", "boolean", "char", "varchar", "string", "text", "date", "time", "datetime", "timestamp"];
+const TYPE_NAMES: [&str; 16] = [
+    "tinyint",
+    "smallint",
+    "int",
+    "bigint",
+    "decimal",
+    "float",
+    "double",
+    "boolean",
+    "char",
+    "varchar",
+    "string",
+    "text",
+    "date",
+    "time",
+    "datetime",
+    "timestamp",
+];
 
 pub struct Columns {
     pub fields: Vec<Field>,
@@ -19,14 +38,28 @@ pub struct Columns {
 
 impl Field {
     fn new(column: Column, value: Fragment, value_type: Column) -> Self {
-        Self { column, value, value_type, read_as: None, length: None, format: None, is_default: false, compared: true, updated: true }
+        Self {
+            column,
+            value,
+            value_type,
+            read_as: None,
+            length: None,
+            format: None,
+            is_default: false,
+            compared: true,
+            updated: true,
+        }
     }
 }
 
 impl Binder<'_> {
     /// The fields of `map`, with their target columns known by name only.
     pub(super) fn mapped(&self, source: &Source) -> Result<Vec<Field>> {
-        self.spec.map.iter().map(|(name, field)| self.mapped_field(name, field, source).at(format!("map.{name}"))).collect()
+        self.spec
+            .map
+            .iter()
+            .map(|(name, field)| self.mapped_field(name, field, source).at(format!("map.{name}")))
+            .collect()
     }
 
     fn mapped_field(&self, name: &str, spec: &FieldSpec, source: &Source) -> Result<Field> {
@@ -34,8 +67,12 @@ impl Binder<'_> {
         let (title, count) = (source.title(), source.columns.len());
         let column = match (&spec.from, spec.position) {
             (Some(_), Some(_)) => bail!("position", "a field has `from` or `position`, not both"),
-            (_, Some(_)) if source.open => bail!("position", "a position needs the source's columns"; "give --schema FILE, or use `from`"),
-            (_, Some(position)) if !(1..=count).contains(&position) => bail!("position", "there is no position {position}: `{title}` has columns 1 to {count}"),
+            (_, Some(_)) if source.open => {
+                bail!("position", "a position needs the source's columns"; "give --schema FILE, or use `from`")
+            }
+            (_, Some(position)) if !(1..=count).contains(&position) => {
+                bail!("position", "there is no position {position}: `{title}` has columns 1 to {count}")
+            }
             (_, Some(position)) => Some(source.columns[position - 1].clone()),
             (Some(from), _) => find_column(&source.columns, from).cloned(),
             (None, None) => Some(self.source_column(source, name)?),
@@ -43,8 +80,10 @@ impl Binder<'_> {
         let mut field = match column {
             Some(column) => Field::new(Column::named(name), Fragment::column(&column.name), column),
             None => {
-                let (value, expression) = self.reader.expression(spec.from.as_deref().unwrap_or_default(), source.owner())?;
-                let value_type = expression_type(&expression, &|_, name| find_column(&source.columns, name).cloned(), dialect);
+                let (value, expression) =
+                    self.reader.expression(spec.from.as_deref().unwrap_or_default(), source.owner())?;
+                let value_type =
+                    expression_type(&expression, &|_, name| find_column(&source.columns, name).cloned(), dialect);
                 Field::new(Column::named(name), value, value_type)
             }
         };
@@ -56,8 +95,18 @@ impl Binder<'_> {
                     field.length = field.length.or(chars.map(|chars| chars as u32));
                     Kind::Text { chars: None, bytes: None, padded }
                 }
-                kind @ (Kind::Bool | Kind::Int { .. } | Kind::Decimal { .. } | Kind::Float { .. } | Kind::Date | Kind::DateTime { .. } | Kind::Time { .. }) => kind,
-                _ => return Err(Error::invalid(format!("unknown type `{}`", type_name.0)).suggest(type_name, TYPE_NAMES).at("type")),
+                kind @ (Kind::Bool
+                | Kind::Int { .. }
+                | Kind::Decimal { .. }
+                | Kind::Float { .. }
+                | Kind::Date
+                | Kind::DateTime { .. }
+                | Kind::Time { .. }) => kind,
+                _ => {
+                    return Err(Error::invalid(format!("unknown type `{}`", type_name.0))
+                        .suggest(type_name, TYPE_NAMES)
+                        .at("type"));
+                }
             };
             if field.length.is_some() && !kind.is_text() {
                 bail!("length", "`length` cuts text, so it needs the type char, varchar or text");
@@ -71,19 +120,32 @@ impl Binder<'_> {
     }
 
     pub(super) fn source_column(&self, source: &Source, name: &str) -> Result<Column> {
-        if source.open { Ok(Column::named(self.assumed_name(name))) } else { require_column(source.title(), name, &source.columns).cloned() }
+        if source.open {
+            Ok(Column::named(self.assumed_name(name)))
+        } else {
+            require_column(source.title(), name, &source.columns).cloned()
+        }
     }
 
-    pub(super) fn columns(&self, source: &Source, table: &Table, mut mapped: Vec<Field>, track: &Track) -> Result<Columns> {
+    pub(super) fn columns(
+        &self,
+        source: &Source,
+        table: &Table,
+        mut mapped: Vec<Field>,
+        track: &Track,
+    ) -> Result<Columns> {
         let title = &table.name.name;
         let listed = |key: &str, names: &Option<List<Text>>| -> Result<Option<Vec<String>>> {
-            let resolve = |(at, name): (usize, &Text)| Ok(require_column(title, name, &table.columns).at(format!("{key}[{at}]"))?.name.clone());
+            let resolve = |(at, name): (usize, &Text)| {
+                Ok(require_column(title, name, &table.columns).at(format!("{key}[{at}]"))?.name.clone())
+            };
             names.as_ref().map(|names| names.iter().enumerate().map(resolve).collect()).transpose()
         };
         let is_tracked = |name: &str| track.columns().any(|column| column.name == name);
         for (at, name) in self.spec.exclude.iter().enumerate().filter(|_| !source.open) {
             if !table.columns.iter().chain(&source.columns).any(|column| same_name(&column.name, name)) {
-                return Err(no_such_column(title, name, &[&table.columns[..], &source.columns].concat()).at(format!("exclude[{at}]")));
+                return Err(no_such_column(title, name, &[&table.columns[..], &source.columns].concat())
+                    .at(format!("exclude[{at}]")));
             }
         }
         for field in &mut mapped {
@@ -101,23 +163,42 @@ impl Binder<'_> {
         let only = listed("columns", &self.spec.columns)?;
         let declared_key = listed("key", &self.spec.key)?;
         let key_names = declared_key.clone().unwrap_or_else(|| {
-            table.primary_key().iter().flat_map(|index| &index.columns).filter(|name| !is_tracked(name)).cloned().collect()
+            table
+                .primary_key()
+                .iter()
+                .flat_map(|index| &index.columns)
+                .filter(|name| !is_tracked(name))
+                .cloned()
+                .collect()
         });
         let mut fields = Vec::new();
         let mut resets = Vec::new();
-        for column in table.columns.iter().filter(|column| !column.generated && !is_tracked(&column.name) && !self.is_excluded(&column.name)) {
+        for column in table
+            .columns
+            .iter()
+            .filter(|column| !column.generated && !is_tracked(&column.name) && !self.is_excluded(&column.name))
+        {
             let is_listed = only.as_ref().is_some_and(|only| only.contains(&column.name));
-            let from = if source.open { Some(Column::named(&column.name)) } else { find_column(&source.columns, &column.name).cloned() };
+            let from = if source.open {
+                Some(Column::named(&column.name))
+            } else {
+                find_column(&source.columns, &column.name).cloned()
+            };
             if let Some(at) = mapped.iter().position(|field| field.name() == column.name) {
                 fields.push(mapped.remove(at));
-            } else if let Some(from) = from.filter(|_| only.is_none() || is_listed || key_names.contains(&column.name)) {
+            } else if let Some(from) = from.filter(|_| only.is_none() || is_listed || key_names.contains(&column.name))
+            {
                 fields.push(Field::new(column.clone(), Fragment::column(&from.name), from));
             } else if is_listed {
                 return Err(no_such_column(source.title(), &column.name, &source.columns).at("columns"));
             } else if only.is_none() && source.columns.iter().any(|other| same_name(&other.name, &column.name)) {
                 let name = &column.name;
                 bail!("source", "several source columns could be `{name}`"; "choose one under `map`");
-            } else if matches!(self.mode, Mode::Overwrite | Mode::Reload) && !column.numbered && !column.is_required() && !key_names.contains(&column.name) {
+            } else if matches!(self.mode, Mode::Overwrite | Mode::Reload)
+                && !column.numbered
+                && !column.is_required()
+                && !key_names.contains(&column.name)
+            {
                 let is_identity = table.primary_key().is_some_and(|index| index.columns.contains(&column.name));
                 match column.default.as_deref().unwrap_or("NULL") {
                     default if is_constant(default) && !column.stamped => {
@@ -144,12 +225,19 @@ impl Binder<'_> {
         if let (Some(written), Some(compared)) = (&written, &compared)
             && let Some(name) = compared.iter().find(|name| !written.contains(name))
         {
-            bail!("compare", "`{name}` is compared but not in `update_columns`, so a row that differs there would be updated on every run");
+            bail!(
+                "compare",
+                "`{name}` is compared but not in `update_columns`, so a row that differs there would be updated on every run"
+            );
         }
         for (at, field) in fields.iter_mut().enumerate() {
-            let is_in = |names: &Option<Vec<String>>| names.as_ref().is_none_or(|names| names.contains(&field.column.name));
+            let is_in =
+                |names: &Option<Vec<String>>| names.as_ref().is_none_or(|names| names.contains(&field.column.name));
             // A key that matches can still be spelled differently.
-            let can_differ = !key.contains(&at) || field.column.loose || field.column.kind == Kind::Unknown && self.reader.sql.dialect.can(crate::dialect::Can::LooseTextEquality);
+            let can_differ = !key.contains(&at)
+                || field.column.loose
+                || field.column.kind == Kind::Unknown
+                    && self.reader.sql.dialect.can(crate::dialect::Can::LooseTextEquality);
             field.updated = can_differ && is_in(&written) && !field.column.always_numbered;
             field.compared = field.updated && is_in(&compared);
         }
@@ -161,14 +249,22 @@ impl Binder<'_> {
         let position = |name: &String| fields.iter().position(|field| field.name() == name && !field.is_default);
         let key: Vec<_> = names.iter().unique().map(position).collect::<Option<_>>().unwrap_or_default();
         let uncopied = names.iter().find(|name| position(name).is_none());
-        let other_key = table.unique_indexes().find(|index| !index.partial && index.columns.iter().all(|name| position(name).is_some()));
+        let other_key = table
+            .unique_indexes()
+            .find(|index| !index.partial && index.columns.iter().all(|name| position(name).is_some()));
         let example = other_key.map_or("COLUMN".into(), |index| index.columns.join(", "));
         match uncopied {
             _ if !key.is_empty() => Ok(key),
-            Some(name) if is_declared => bail!("key", "the key column `{name}` is not copied from the source"; "name its source under `map`"),
+            Some(name) if is_declared => {
+                bail!("key", "the key column `{name}` is not copied from the source"; "name its source under `map`")
+            }
             _ if matches!(mode, Mode::Append | Mode::Reload) => Ok(key),
-            Some(name) => bail!("key", "the primary key of `{title}` has `{name}`, which the source lacks"; "name the columns that match rows, as in key: [{example}]"),
-            None => bail!("key", "`mode: {mode}` needs a `key`, and `{title}` has no primary key"; "name the columns that match rows, as in key: [{example}]"),
+            Some(name) => {
+                bail!("key", "the primary key of `{title}` has `{name}`, which the source lacks"; "name the columns that match rows, as in key: [{example}]")
+            }
+            None => {
+                bail!("key", "`mode: {mode}` needs a `key`, and `{title}` has no primary key"; "name the columns that match rows, as in key: [{example}]")
+            }
         }
     }
 }
@@ -176,9 +272,12 @@ impl Binder<'_> {
 /// Whether a default is a plain literal, perhaps with a cast, and so the same each time.
 fn is_constant(default: &str) -> bool {
     let value = default.trim_start_matches('(').trim_start_matches("_utf8mb4 ");
-    let after_text = value.trim_start_matches(['b', 'X', 'E']).strip_prefix('\'').and_then(|text| text.rsplit_once('\''));
+    let after_text =
+        value.trim_start_matches(['b', 'X', 'E']).strip_prefix('\'').and_then(|text| text.rsplit_once('\''));
     match after_text {
-        Some((text, rest)) => !text.replace("''", "").contains('\'') && (rest.trim_end_matches(')').is_empty() || rest.starts_with("::")),
+        Some((text, rest)) => {
+            !text.replace("''", "").contains('\'') && (rest.trim_end_matches(')').is_empty() || rest.starts_with("::"))
+        }
         None => {
             let value = value.trim_end_matches(')').split("::").next().unwrap_or_default();
             value.parse::<f64>().is_ok() || ["null", "true", "false"].iter().any(|word| same_name(word, value))

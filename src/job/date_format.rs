@@ -60,11 +60,15 @@ impl DateFormat {
                 Item::Fixed(Fixed::ShortMonthName) => parsed.add(Unit::ShortMonthName),
                 Item::Fixed(Fixed::LongMonthName) => parsed.add(Unit::MonthName),
                 Item::Fixed(Fixed::LowerAmPm | Fixed::UpperAmPm) => parsed.add(Unit::HalfDay),
-                _ => return Err(Error::invalid(format!("`{format}` has a directive that rowsync cannot read")).help("use %Y %y %m %b %B %d %e %H %I %p %M %S %f %F %T")),
+                _ => {
+                    return Err(Error::invalid(format!("`{format}` has a directive that rowsync cannot read"))
+                        .help("use %Y %y %m %b %B %d %e %H %I %p %M %S %f %F %T"));
+                }
             }
         }
         if !parsed.has_date() && !parsed.has_time() {
-            return Err(Error::invalid(format!("`{format}` has neither a year nor an hour")).help("write it in strftime notation, such as %d/%m/%Y"));
+            return Err(Error::invalid(format!("`{format}` has neither a year nor an hour"))
+                .help("write it in strftime notation, such as %d/%m/%Y"));
         }
         if parsed.has(Unit::Hour12) != parsed.has(Unit::HalfDay) {
             return Err(Error::invalid("%I and %p need each other"));

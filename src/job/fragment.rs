@@ -21,8 +21,30 @@ const MAX_DEPTH: usize = 500;
 const MAX_NESTING: usize = 64;
 /// Words that the parser takes for column names, though the server does not.
 const BARE_WORDS: &[&str] = &[
-    "microsecond", "second", "minute", "hour", "day", "week", "month", "quarter", "year", "date", "time", "datetime", "sysdate", "systimestamp",
-    "utc_date", "utc_time", "utc_timestamp", "current_user", "current_schema", "current_role", "user", "rowid", "rownum", "ctid",
+    "microsecond",
+    "second",
+    "minute",
+    "hour",
+    "day",
+    "week",
+    "month",
+    "quarter",
+    "year",
+    "date",
+    "time",
+    "datetime",
+    "sysdate",
+    "systimestamp",
+    "utc_date",
+    "utc_time",
+    "utc_timestamp",
+    "current_user",
+    "current_schema",
+    "current_role",
+    "user",
+    "rowid",
+    "rownum",
+    "ctid",
 ];
 
 #[derive(Clone, Debug)]
@@ -94,12 +116,17 @@ impl Reader<'_> {
             if matches!(term.expr, Expr::Value(_)) && !lexed.fragment.uses_shard() {
                 return Err(Error::invalid(format!("`{}` is the same for every row; name a column", term.expr)));
             }
-            let mut parser = Parser::new(self.sql.dialect.grammar()).with_tokens_with_locations(lexed.tokens[start..].to_vec());
+            let mut parser =
+                Parser::new(self.sql.dialect.grammar()).with_tokens_with_locations(lexed.tokens[start..].to_vec());
             parser.parse_expr().map_err(|cause| Error::invalid(cause.to_string()))?;
             let range = start..(start + parser.index()).min(lexed.tokens.len());
             let fragment = Fragment { pieces: lexed.fragment.pieces[range.clone()].to_vec(), ..lexed.fragment.clone() };
             let value = Lexed { tokens: lexed.tokens[range].to_vec(), fragment }.bind(&term.expr, owner, self.sql)?;
-            Ok(OrderTerm { value, descending: term.options.sort == Some(OrderBySort::Desc), nulls_first: term.options.nulls_first })
+            Ok(OrderTerm {
+                value,
+                descending: term.options.sort == Some(OrderBySort::Desc),
+                nulls_first: term.options.nulls_first,
+            })
         };
         terms.into_iter().map(term).collect()
     }
@@ -115,20 +142,31 @@ impl Reader<'_> {
     pub fn statement(&self, text: &str) -> Result<(String, String)> {
         let lexed = self.lex(text, false)?;
         if lexed.tokens.iter().any(|token| token.token == Token::SemiColon) {
-            return Err(Error::invalid("this holds more than one statement").help("make it a list, with one statement in each entry"));
+            return Err(Error::invalid("this holds more than one statement")
+                .help("make it a list, with one statement in each entry"));
         }
-        let verb = lexed.fragment.words.first().ok_or_else(|| Error::invalid("this statement is empty"))?.to_lowercase();
+        let verb =
+            lexed.fragment.words.first().ok_or_else(|| Error::invalid("this statement is empty"))?.to_lowercase();
         Ok((lexed.fragment.plain(self.sql, None), verb))
     }
 
-    fn parse<T>(&self, tokens: &[TokenWithSpan], what: &str, parse: impl FnOnce(&mut Parser<'static>) -> Result<T, ParserError>) -> Result<T> {
-        let mut parser = Parser::new(self.sql.dialect.grammar()).with_recursion_limit(MAX_NESTING * 2).with_tokens_with_locations(tokens.to_vec());
+    fn parse<T>(
+        &self,
+        tokens: &[TokenWithSpan],
+        what: &str,
+        parse: impl FnOnce(&mut Parser<'static>) -> Result<T, ParserError>,
+    ) -> Result<T> {
+        let mut parser = Parser::new(self.sql.dialect.grammar())
+            .with_recursion_limit(MAX_NESTING * 2)
+            .with_tokens_with_locations(tokens.to_vec());
         let not_one = |cause: String| Error::invalid(format!("this is not one SQL {what}: {cause}"));
-        let parsed = parse(&mut parser).map_err(|cause| not_one(cause.to_string().replace("sql parser error: ", "")))?;
+        let parsed =
+            parse(&mut parser).map_err(|cause| not_one(cause.to_string().replace("sql parser error: ", "")))?;
         match parser.peek_token().token {
             Token::EOF => Ok(parsed),
             Token::Word(word) if same_name(&word.value, "limit") => {
-                Err(not_one("LIMIT is not allowed, because it would pick other rows on each reading".into()).help("use `commit_every` to write in batches"))
+                Err(not_one("LIMIT is not allowed, because it would pick other rows on each reading".into())
+                    .help("use `commit_every` to write in batches"))
             }
             token => Err(not_one(format!("`{token}` follows its end"))),
         }
@@ -139,21 +177,29 @@ impl Reader<'_> {
         if text.contains("/*!") || text.contains("/*M!") {
             return Err(Error::invalid("a /*! … */ comment runs on some servers only; write its content plainly"));
         }
-        let tokens = Tokenizer::new(self.sql.dialect.grammar(), text).tokenize_with_location().map_err(|cause| Error::invalid(format!("this is not valid SQL: {cause}")))?;
+        let tokens = Tokenizer::new(self.sql.dialect.grammar(), text)
+            .tokenize_with_location()
+            .map_err(|cause| Error::invalid(format!("this is not valid SQL: {cause}")))?;
         if tokens.len() > MAX_TOKENS {
             return Err(Error::invalid(format!("this SQL has more than {MAX_TOKENS} tokens")));
         }
         let lines: Vec<Vec<char>> = text.split_inclusive('\n').map(|line| line.chars().collect()).collect();
         let typed = |token: &TokenWithSpan| -> String {
             let (start, end) = (token.span.start, token.span.end);
-            lines[start.line as usize - 1].iter().skip(start.column as usize - 1).take(end.column.saturating_sub(start.column) as usize).collect()
+            lines[start.line as usize - 1]
+                .iter()
+                .skip(start.column as usize - 1)
+                .take(end.column.saturating_sub(start.column) as usize)
+                .collect()
         };
         let mut lexed = Lexed { tokens: Vec::new(), fragment: Fragment::default() };
         let mut tokens = tokens.into_iter().peekable();
         let (mut brackets, mut nesting) = (0, 0_usize);
         while let Some(mut token) = tokens.next() {
             let variable = match (&token.token, tokens.peek().map(|next| &next.token)) {
-                (Token::Colon, Some(Token::Word(word))) if brackets == 0 && word.quote_style.is_none() => Some(word.value.clone()),
+                (Token::Colon, Some(Token::Word(word))) if brackets == 0 && word.quote_style.is_none() => {
+                    Some(word.value.clone())
+                }
                 _ => None,
             };
             let piece = match (variable, &token.token) {
@@ -164,25 +210,43 @@ impl Reader<'_> {
                     piece
                 }
                 (_, Token::Placeholder(text)) => {
-                    return Err(Error::invalid(format!("`{text}` has no meaning here")).help("write a variable as :name"));
+                    return Err(
+                        Error::invalid(format!("`{text}` has no meaning here")).help("write a variable as :name")
+                    );
                 }
                 (_, Token::StringConcat) if self.sql.spell("concat_separator", &[]) != " || " => {
-                    return Err(Error::invalid("the meaning of `||` depends on sql_mode").help("write CONCAT(a, b), or OR"));
+                    return Err(
+                        Error::invalid("the meaning of `||` depends on sql_mode").help("write CONCAT(a, b), or OR")
+                    );
                 }
-                (_, Token::SingleQuotedString(value) | Token::DoubleQuotedString(value) | Token::NationalStringLiteral(value) | Token::EscapedStringLiteral(value) | Token::UnicodeStringLiteral(value)) => {
-                    Piece::Text(self.string(value, &lexed)?)
-                }
+                (
+                    _,
+                    Token::SingleQuotedString(value)
+                    | Token::DoubleQuotedString(value)
+                    | Token::NationalStringLiteral(value)
+                    | Token::EscapedStringLiteral(value)
+                    | Token::UnicodeStringLiteral(value),
+                ) => Piece::Text(self.string(value, &lexed)?),
                 (_, Token::DollarQuotedString(quoted)) => Piece::Text(self.sql.text(&quoted.value)),
-                (_, Token::Whitespace(Whitespace::MultiLineComment(hint))) if hint.starts_with('+') && !hint.contains("/*") => Piece::Text(format!("/*{hint}*/")),
+                (_, Token::Whitespace(Whitespace::MultiLineComment(hint)))
+                    if hint.starts_with('+') && !hint.contains("/*") =>
+                {
+                    Piece::Text(format!("/*{hint}*/"))
+                }
                 (_, Token::Whitespace(Whitespace::Newline)) => Piece::Text("\n".into()),
                 (_, Token::Whitespace(_)) => Piece::Text(" ".into()),
                 // The parser would take `--1` for arithmetic and a client for a comment.
-                (_, Token::Minus) if tokens.peek().is_some_and(|next| next.token == Token::Minus) => Piece::Text("- ".into()),
+                (_, Token::Minus) if tokens.peek().is_some_and(|next| next.token == Token::Minus) => {
+                    Piece::Text("- ".into())
+                }
                 (_, other) => {
                     brackets += i32::from(*other == Token::LBracket) - i32::from(*other == Token::RBracket);
-                    nesting = (nesting + usize::from(*other == Token::LParen)).saturating_sub(usize::from(*other == Token::RParen));
+                    nesting = (nesting + usize::from(*other == Token::LParen))
+                        .saturating_sub(usize::from(*other == Token::RParen));
                     if nesting > MAX_NESTING {
-                        return Err(Error::invalid(format!("this SQL is nested more than {MAX_NESTING} parentheses deep")));
+                        return Err(Error::invalid(format!(
+                            "this SQL is nested more than {MAX_NESTING} parentheses deep"
+                        )));
                     }
                     if let Token::Word(word) = other {
                         lexed.fragment.words.push(word.value.clone());
@@ -199,13 +263,18 @@ impl Reader<'_> {
     fn string(&self, value: &str, before: &Lexed) -> Result<String> {
         let placeholder = value.split_once("${").and_then(|(_, rest)| rest.split_once('}')).map(|(name, _)| name);
         if let Some(name) = placeholder.filter(|name| self.variables.get(name).is_ok()) {
-            return Err(Error::invalid(format!("`${{{name}}}` is not filled in inside SQL")).help(format!("write :{name}, without quotes")));
+            return Err(Error::invalid(format!("`${{{name}}}` is not filled in inside SQL"))
+                .help(format!("write :{name}, without quotes")));
         }
         let literal = self.sql.text(value);
         // These take a bare string, with no character set before it.
         let wants_bare = matches!(before.tokens.iter().map(|token| &token.token).rfind(|token| !matches!(token, Token::Whitespace(_))),
             Some(Token::Word(word)) if word.value.starts_with('_') || same_name(&word.value, "separator"));
-        Ok(if wants_bare && literal.starts_with('_') { literal[literal.find(' ').unwrap_or(0)..].to_owned() } else { literal })
+        Ok(if wants_bare && literal.starts_with('_') {
+            literal[literal.find(' ').unwrap_or(0)..].to_owned()
+        } else {
+            literal
+        })
     }
 
     /// The piece for `:name`, and a token that parses like it.
@@ -216,9 +285,13 @@ impl Reader<'_> {
         }
         fragment.has_variables = true;
         Ok(match self.variables.get(name)? {
-            Variable::Value(Scalar::Text(text)) if text.contains('\0') => return Err(Error::invalid(format!("the variable `{name}` holds a NUL character"))),
+            Variable::Value(Scalar::Text(text)) if text.contains('\0') => {
+                return Err(Error::invalid(format!("the variable `{name}` holds a NUL character")));
+            }
             Variable::Value(value @ Scalar::Text(_)) => (Piece::Text(self.sql.literal(value)), text_token),
-            Variable::Value(value @ Scalar::Number(_)) => (Piece::Text(self.sql.literal(value)), Token::Number("0".into(), false)),
+            Variable::Value(value @ Scalar::Number(_)) => {
+                (Piece::Text(self.sql.literal(value)), Token::Number("0".into(), false))
+            }
             Variable::Value(value) => (Piece::Text(self.sql.literal(value)), Token::make_keyword("NULL")),
             Variable::Open => {
                 let open = crate::render::placeholder(name);
@@ -241,10 +314,17 @@ impl Lexed {
                 Some(table) => same_name(&table.value, owner.name) && !(*in_subquery && reads_own_table),
                 None => !in_subquery,
             };
-            let is_bare_word = name.quote_style.is_none() && (path[0].value.starts_with('@') || BARE_WORDS.iter().any(|word| same_name(word, &name.value)));
+            let is_bare_word = name.quote_style.is_none()
+                && (path[0].value.starts_with('@') || BARE_WORDS.iter().any(|word| same_name(word, &name.value)));
             let column = match find_column(owner.columns, &name.value) {
                 _ if !is_ours && (*in_subquery || is_bare_word) => continue,
-                _ if !is_ours => return Err(Error::invalid(format!("`{}` is not a table here", qualifiers[qualifiers.len() - 1].value)).help(format!("write the column by itself, as {name}"))),
+                _ if !is_ours => {
+                    return Err(Error::invalid(format!(
+                        "`{}` is not a table here",
+                        qualifiers[qualifiers.len() - 1].value
+                    ))
+                    .help(format!("write the column by itself, as {name}")));
+                }
                 Some(column) => column.name.clone(),
                 None if is_bare_word => continue,
                 None if owner.open && name.quote_style.is_some() => name.value.clone(),
@@ -260,10 +340,20 @@ impl Lexed {
             if let Token::DoubleQuotedString(text) = &token.token
                 && find_column(owner.columns, text).is_some()
             {
-                return Err(Error::invalid(format!("\"{text}\" could be a column or text")).help(format!("write `{text}` for the column, or '{text}' for the text")));
+                return Err(Error::invalid(format!("\"{text}\" could be a column or text"))
+                    .help(format!("write `{text}` for the column, or '{text}' for the text")));
             }
         }
-        let is_atom = matches!(expression, Expr::Identifier(_) | Expr::CompoundIdentifier(_) | Expr::Value(_) | Expr::Function(_) | Expr::Nested(_) | Expr::Case { .. } | Expr::Subquery(_));
+        let is_atom = matches!(
+            expression,
+            Expr::Identifier(_)
+                | Expr::CompoundIdentifier(_)
+                | Expr::Value(_)
+                | Expr::Function(_)
+                | Expr::Nested(_)
+                | Expr::Case { .. }
+                | Expr::Subquery(_)
+        );
         Ok(Fragment { tables: survey.tables, needs_parentheses: !is_atom, ..self.fragment })
     }
 }
@@ -284,7 +374,8 @@ impl Fragment {
 
     /// The column's name, if this is one column and nothing more.
     pub fn as_column(&self) -> Option<&str> {
-        let mut pieces = self.pieces.iter().filter(|piece| !matches!(piece, Piece::Text(text) if text.trim().is_empty()));
+        let mut pieces =
+            self.pieces.iter().filter(|piece| !matches!(piece, Piece::Text(text) if text.trim().is_empty()));
         match (pieces.next(), pieces.next()) {
             (Some(Piece::Column(name)), None) => Some(name),
             _ => None,
@@ -351,9 +442,12 @@ impl Visitor for Survey {
 
     fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<String> {
         self.queries += 1;
-        self.common_tables.extend(query.with.iter().flat_map(|with| &with.cte_tables).map(|table| table.alias.name.value.clone()));
+        self.common_tables
+            .extend(query.with.iter().flat_map(|with| &with.cte_tables).map(|table| table.alias.name.value.clone()));
         match &*query.body {
-            SetExpr::Select(select) if select.into.is_some() => ControlFlow::Break("a query here cannot have INTO".into()),
+            SetExpr::Select(select) if select.into.is_some() => {
+                ControlFlow::Break("a query here cannot have INTO".into())
+            }
             _ => ControlFlow::Continue(()),
         }
     }
@@ -375,7 +469,9 @@ impl Visitor for Survey {
     fn pre_visit_expr(&mut self, expression: &Expr) -> ControlFlow<String> {
         self.depth += 1;
         match expression {
-            _ if self.depth > MAX_DEPTH => return ControlFlow::Break(format!("this expression is more than {MAX_DEPTH} operators deep")),
+            _ if self.depth > MAX_DEPTH => {
+                return ControlFlow::Break(format!("this expression is more than {MAX_DEPTH} operators deep"));
+            }
             Expr::Identifier(name) => self.names.push((vec![name.clone()], self.queries > 0)),
             Expr::CompoundIdentifier(path) => self.names.push((path.clone(), self.queries > 0)),
             _ => {}

@@ -47,16 +47,26 @@ pub fn choose<'a>(document: &'a Document, only: &[String], reader: Reader) -> Re
     for (index, spec) in document.syncs.iter().enumerate() {
         let path = format!("syncs[{index}]");
         let Some(target) = &spec.target else { bail!(path, "this sync has no `target`") };
-        let tables = names::listed_tables(target.table.as_ref(), target.tables.as_ref(), reader.variables).at("target").at(&path)?;
-        let Some((_, first)) = tables.first() else { bail!(format!("{path}.target"), "`target` needs `table` or `tables`") };
-        let name = spec.name.as_ref().map_or(first.name.clone(), |name| name.0.clone());
+        let tables = names::listed_tables(target.table.as_ref(), target.tables.as_ref(), reader.variables)
+            .at("target")
+            .at(&path)?;
+        let Some((_, first)) = tables.first() else {
+            bail!(format!("{path}.target"), "`target` needs `table` or `tables`")
+        };
+        // Shards are named by what they have in common: orders_00 and orders_01 are orders.
+        let stem = first.name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+        let is_shared =
+            tables.len() > 1 && !stem.is_empty() && tables.iter().all(|(_, table)| table.name.starts_with(stem));
+        let name =
+            spec.name.as_ref().map_or(if is_shared { stem } else { &first.name }.to_owned(), |name| name.0.clone());
         if spec.name.is_some() && all.iter().any(|earlier| earlier.spec.name.is_some() && earlier.name == name) {
             bail!(format!("{path}.name"), "two syncs are named `{name}`");
         }
         all.push(Chosen { path, name, spec });
     }
     if let Some(unknown) = only.iter().find(|name| !all.iter().any(|sync| sync.name == **name)) {
-        return Err(Error::invalid(format!("--only: there is no sync named `{unknown}`")).suggest(unknown, all.iter().map(|sync| sync.name.as_str())));
+        return Err(Error::invalid(format!("--only: there is no sync named `{unknown}`"))
+            .suggest(unknown, all.iter().map(|sync| sync.name.as_str())));
     }
     all.retain(|sync| only.is_empty() || only.contains(&sync.name));
     Ok(all)
@@ -65,7 +75,9 @@ pub fn choose<'a>(document: &'a Document, only: &[String], reader: Reader) -> Re
 /// What the syncs need from the catalog. Errors are left for `bind` to report.
 pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
     let mut wanted = Wanted::default();
-    let tables = |table, tables| names::listed_tables(table, tables, reader.variables).unwrap_or_default().into_iter().map(|(_, name)| name);
+    let tables = |table, tables| {
+        names::listed_tables(table, tables, reader.variables).unwrap_or_default().into_iter().map(|(_, name)| name)
+    };
     for Chosen { spec, .. } in syncs {
         if let Some(target) = &spec.target {
             wanted.tables.extend(tables(target.table.as_ref(), target.tables.as_ref()));
@@ -77,7 +89,9 @@ pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
                 wanted.tables.extend(query.tables);
             }
         }
-        wanted.tables.extend(tables(spec.reject.as_ref().map(|reject| &reject.into), None).chain(tables(spec.log.as_ref(), None)));
+        wanted.tables.extend(
+            tables(spec.reject.as_ref().map(|reject| &reject.into), None).chain(tables(spec.log.as_ref(), None)),
+        );
     }
     wanted
 }
@@ -85,16 +99,19 @@ pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
 /// Binds every sync, and reports the problems of all of them together.
 pub fn bind(syncs: &[Chosen], catalog: &Catalog, reader: Reader) -> Result<Vec<Job>> {
     let mut catalog = catalog.clone();
-    let (jobs, errors): (Vec<_>, Vec<_>) = syncs.iter().map(|sync| {
-        let job = bind_one(sync, &catalog, reader).at(&sync.path)?;
-        // A later sync sees the tables and columns that this one makes.
-        for table in job.target.tables.iter().filter(|_| !job.target.missing.is_empty() || !job.target.additions.is_empty()) {
-            if catalog.tables.insert(table.name.clone(), table.clone()).is_none() {
-                catalog.names.push(table.name.clone());
+    let (jobs, errors): (Vec<_>, Vec<_>) = syncs
+        .iter()
+        .map(|sync| {
+            let job = bind_one(sync, &catalog, reader).at(&sync.path)?;
+            // A later sync sees the tables and columns that this one makes.
+            for table in
+                job.target.tables.iter().filter(|_| !job.target.missing.is_empty() || !job.target.additions.is_empty())
+            {
+                catalog.add(table.clone());
             }
-        }
-        Ok(job)
-    }).partition_result();
+            Ok(job)
+        })
+        .partition_result();
     Error::all(errors)?;
     Ok(jobs)
 }
@@ -111,7 +128,11 @@ fn bind_one(sync: &Chosen, catalog: &Catalog, reader: Reader) -> Result<Job> {
     let dedupe = binder.dedupe(&source).at("dedupe")?;
     let mapped = binder.mapped(&source)?;
     let used = |column: &Column| {
-        let mut fragments = source.filter.iter().chain(dedupe.iter().map(|term| &term.value)).chain(mapped.iter().map(|field| &field.value));
+        let mut fragments = source
+            .filter
+            .iter()
+            .chain(dedupe.iter().map(|term| &term.value))
+            .chain(mapped.iter().map(|field| &field.value));
         let mut columns = op.iter().map(|op| &op.column).chain(watermark.iter().map(|mark| &mark.column));
         fragments.any(|fragment| fragment.mentions(&column.name)) || columns.any(|used| used.name == column.name)
     };
@@ -154,11 +175,15 @@ pub fn hooks(statements: &List<Text>, reader: Reader, in_transaction: bool) -> R
         let (sql, verb) = reader.statement(text)?;
         let shown = verb.to_uppercase();
         if in_transaction && !DML.contains(&verb.as_str()) {
-            let error = Error::invalid(format!("a sync's own pre_sql and post_sql run inside the transaction, so they cannot hold DDL such as {shown}"));
+            let error = Error::invalid(format!(
+                "a sync's own pre_sql and post_sql run inside the transaction, so they cannot hold DDL such as {shown}"
+            ));
             return Err(error.help("move the statement to the pre_sql or post_sql at the top of the spec"));
         }
         if TRANSACTION_CONTROL.contains(&verb.as_str()) {
-            return Err(Error::invalid(format!("rowsync begins and ends the transaction itself, so {shown} is not allowed")));
+            return Err(Error::invalid(format!(
+                "rowsync begins and ends the transaction itself, so {shown} is not allowed"
+            )));
         }
         Ok(Hook { sql, verb })
     };
@@ -166,7 +191,8 @@ pub fn hooks(statements: &List<Text>, reader: Reader, in_transaction: bool) -> R
 }
 
 fn no_such_column(table: &str, name: &str, columns: &[Column]) -> Error {
-    Error::invalid(format!("`{table}` has no column `{name}`")).suggest(name, columns.iter().map(|column| column.name.as_str()))
+    Error::invalid(format!("`{table}` has no column `{name}`"))
+        .suggest(name, columns.iter().map(|column| column.name.as_str()))
 }
 
 fn require_column<'a>(table: &str, name: &str, columns: &'a [Column]) -> Result<&'a Column> {
@@ -179,6 +205,9 @@ impl Binder<'_> {
     fn own_table(&self, written: &str) -> Result<TableName> {
         let dialect = &self.reader.sql.dialect;
         let written = parse_table_name(&self.reader.variables.expand(written)?)?;
-        Ok(self.catalog.find(&written, dialect)?.map_or_else(|| self.catalog.place(&written, dialect), |table| table.name.clone()))
+        Ok(self
+            .catalog
+            .find(&written, dialect)?
+            .map_or_else(|| self.catalog.place(&written, dialect), |table| table.name.clone()))
     }
 }

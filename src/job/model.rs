@@ -123,7 +123,10 @@ pub struct Track {
 impl Track {
     pub fn columns(&self) -> impl Iterator<Item = &Column> {
         let flags = [&self.deleted_flag, &self.is_current].into_iter().flatten().map(|flag| &flag.column);
-        [&self.change_type, &self.changed_at, &self.created_at, &self.deleted_at, &self.valid_from, &self.valid_to].into_iter().flatten().chain(flags)
+        [&self.change_type, &self.changed_at, &self.created_at, &self.deleted_at, &self.valid_from, &self.valid_to]
+            .into_iter()
+            .flatten()
+            .chain(flags)
     }
 }
 
@@ -180,6 +183,17 @@ impl Job {
         self.target.shard_by.is_some()
     }
 
+    /// The columns that no insert can do without, and that nothing here supplies.
+    pub fn unfilled_columns(&self) -> impl Iterator<Item = &Column> {
+        let is_written =
+            |name: &str| self.field(name).is_some() || self.track.columns().any(|column| column.name == name);
+        self.table().columns.iter().filter(move |column| column.is_required() && !is_written(&column.name))
+    }
+
+    pub fn is_backed_up(&self) -> bool {
+        self.spec.backup.as_ref().is_some_and(|backup| !backup.disabled)
+    }
+
     pub fn writes_to(&self, table: &TableName) -> bool {
         self.target.tables.iter().any(|own| own.name == *table)
     }
@@ -190,7 +204,8 @@ impl Job {
 
     /// Whether a target row that the source lacks can be deleted.
     pub fn deletes_missing(&self) -> bool {
-        matches!(self.mode, Mode::Mirror | Mode::Reload | Mode::History) || self.watermark.as_ref().is_some_and(|mark| mark.refresh_mirrors)
+        matches!(self.mode, Mode::Mirror | Mode::Reload | Mode::History)
+            || self.watermark.as_ref().is_some_and(|mark| mark.refresh_mirrors)
     }
 
     /// Whether rows can really leave the table.

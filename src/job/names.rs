@@ -11,7 +11,11 @@ use crate::{
 const MAX_SHARDS: usize = 1024;
 
 /// The tables of a source or target, each with its name as listed.
-pub fn listed_tables(table: Option<&Text>, tables: Option<&List<Text>>, variables: &Variables) -> Result<Vec<(String, TableName)>> {
+pub fn listed_tables(
+    table: Option<&Text>,
+    tables: Option<&List<Text>>,
+    variables: &Variables,
+) -> Result<Vec<(String, TableName)>> {
     let mut listed = Vec::new();
     if let Some(table) = table {
         listed.push(variables.expand(table).at("table")?);
@@ -29,14 +33,20 @@ fn expand_ranges(done: &str, rest: &str, listed: &mut Vec<String>) -> Result<()>
     const MAX_NAME: usize = 1000;
     let Some((before, inside)) = rest.split_once('{') else {
         listed.push(format!("{done}{rest}"));
-        return if listed.len() > MAX_SHARDS { Err(Error::invalid(format!("this lists more than {MAX_SHARDS} shards"))) } else { Ok(()) };
+        return if listed.len() > MAX_SHARDS {
+            Err(Error::invalid(format!("this lists more than {MAX_SHARDS} shards")))
+        } else {
+            Ok(())
+        };
     };
-    let malformed = || Error::invalid("a range is written like {0..15} or {00..15}, from the lower number to the higher");
+    let malformed =
+        || Error::invalid("a range is written like {0..15} or {00..15}, from the lower number to the higher");
     let (range, after) = inside.split_once('}').filter(|_| rest.len() < MAX_NAME).ok_or_else(malformed)?;
     let (first, last) = range.split_once("..").ok_or_else(malformed)?;
     let width = if first.starts_with('0') { first.len() } else { 0 };
     match (first.parse::<u64>(), last.parse::<u64>()) {
-        (Ok(first), Ok(last)) if first <= last => (first..=last).try_for_each(|number| expand_ranges(&format!("{done}{before}{number:0width$}"), after, listed)),
+        (Ok(first), Ok(last)) if first <= last => (first..=last)
+            .try_for_each(|number| expand_ranges(&format!("{done}{before}{number:0width$}"), after, listed)),
         _ => Err(malformed()),
     }
 }
@@ -59,6 +69,7 @@ pub fn parse_table_name(text: &str) -> Result<TableName> {
     match &parts[..] {
         [name] if is_whole => Ok(TableName { schema: String::new(), name: name.clone() }),
         [schema, name] if is_whole => Ok(TableName { schema: schema.clone(), name: name.clone() }),
-        _ => Err(Error::invalid(format!("`{}` is not a table name", text.escape_debug())).help("write table or schema.table, and put a part that holds a dot in backticks")),
+        _ => Err(Error::invalid(format!("`{}` is not a table name", text.escape_debug()))
+            .help("write table or schema.table, and put a part that holds a dot in backticks")),
     }
 }

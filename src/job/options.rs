@@ -15,23 +15,46 @@ const DEFAULT_LOOKBACK_SECONDS: f64 = 3600.0;
 impl Binder<'_> {
     pub(super) fn op(&self, source: &Source) -> Result<Option<OpColumn>> {
         if self.mode != Mode::Changes {
-            return if self.spec.op.is_some() { Err(Error::invalid("`op` belongs to `mode: changes`")) } else { Ok(None) };
+            return if self.spec.op.is_some() {
+                Err(Error::invalid("`op` belongs to `mode: changes`"))
+            } else {
+                Ok(None)
+            };
         }
         let spec = self.spec.op.as_deref().cloned().unwrap_or_default();
-        let column = match (&spec.column, ["rowsync_op", "op"].iter().find_map(|name| find_column(&source.columns, name))) {
-            (Some(name), _) => self.source_column(source, name).at("column")?,
-            (None, Some(column)) => column.clone(),
-            (None, None) => return Err(Error::invalid("`mode: changes` needs `op`, the source column that says what to do with each row")),
-        };
-        let given: Vec<_> = [&spec.insert, &spec.update, &spec.delete, &spec.ignore].into_iter().flatten().flat_map(|values| values.iter()).map(|value| value.0.as_str()).collect();
+        let column =
+            match (&spec.column, ["rowsync_op", "op"].iter().find_map(|name| find_column(&source.columns, name))) {
+                (Some(name), _) => self.source_column(source, name).at("column")?,
+                (None, Some(column)) => column.clone(),
+                (None, None) => {
+                    return Err(Error::invalid(
+                        "`mode: changes` needs `op`, the source column that says what to do with each row",
+                    ));
+                }
+            };
+        let given: Vec<_> = [&spec.insert, &spec.update, &spec.delete, &spec.ignore]
+            .into_iter()
+            .flatten()
+            .flat_map(|values| values.iter())
+            .map(|value| value.0.as_str())
+            .collect();
         let values = |list: &Option<List<Text>>, defaults: &[&str]| -> Vec<String> {
             match list {
                 Some(values) => values.iter().map(|value| value.0.clone()).collect(),
                 None => defaults.iter().filter(|value| !given.contains(value)).map(|value| value.to_string()).collect(),
             }
         };
-        let upsert = [values(&spec.insert, &["Added", "new", "I"]), values(&spec.update, &["Changed", "changed", "U"])].concat().into_iter().unique().collect();
-        let op = OpColumn { column, upsert, delete: values(&spec.delete, &["Removed", "deleted", "D"]), ignore: values(&spec.ignore, &["Identical", "identical"]) };
+        let upsert = [values(&spec.insert, &["Added", "new", "I"]), values(&spec.update, &["Changed", "changed", "U"])]
+            .concat()
+            .into_iter()
+            .unique()
+            .collect();
+        let op = OpColumn {
+            column,
+            upsert,
+            delete: values(&spec.delete, &["Removed", "deleted", "D"]),
+            ignore: values(&spec.ignore, &["Identical", "identical"]),
+        };
         match op.upsert.iter().chain(&op.delete).chain(&op.ignore).duplicates().next() {
             Some(twice) => Err(Error::invalid(format!("`{twice}` has two meanings in `op`"))),
             None => Ok(Some(op)),
@@ -48,7 +71,9 @@ impl Binder<'_> {
             (kind, _) if kind.is_dated() || kind.is_text() && dialect.can(Can::FlexibleTypes) => true,
             (kind, _) if kind.is_number() => false,
             (Kind::Unknown, Some(lookback)) => matches!(lookback, Lookback::Time(_)),
-            (Kind::Unknown, None) => bail!("column", "the type of `{name}` is not known"; "set `lookback` to a duration such as 1h if it is a time, or to a number such as 0"),
+            (Kind::Unknown, None) => {
+                bail!("column", "the type of `{name}` is not known"; "set `lookback` to a duration such as 1h if it is a time, or to a number such as 0")
+            }
             _ => bail!("column", "`{name}` is {declared}, and a watermark must be a time or a number"),
         };
         let lookback = match (spec.lookback, is_time) {
@@ -65,7 +90,13 @@ impl Binder<'_> {
             (Some(Mode::Mirror), Mode::Upsert) => true,
             _ => bail!("full_refresh", "`full_refresh` can only be `mirror`, in a sync whose mode is `upsert`"),
         };
-        Ok(Some(Watermark { column, is_time, lookback, full_refresh_every: spec.full_refresh_every.map(|period| period.0), refresh_mirrors }))
+        Ok(Some(Watermark {
+            column,
+            is_time,
+            lookback,
+            full_refresh_every: spec.full_refresh_every.map(|period| period.0),
+            refresh_mirrors,
+        }))
     }
 
     pub(super) fn dedupe(&self, source: &Source) -> Result<Vec<OrderTerm>> {
@@ -79,7 +110,9 @@ impl Binder<'_> {
         let into = self.own_table(&spec.into).at("into")?;
         if let Some(table) = self.catalog.tables.get(&into) {
             for name in ["sync_name", "rejected_at", "reason", "row_data"] {
-                require_column(&into.name, name, &table.columns).map_err(|error| error.help("name a table that does not exist yet, and rowsync creates it")).at("into")?;
+                require_column(&into.name, name, &table.columns)
+                    .map_err(|error| error.help("name a table that does not exist yet, and rowsync creates it"))
+                    .at("into")?;
             }
         }
         Ok(Reject { into, max: spec.max })
@@ -88,11 +121,23 @@ impl Binder<'_> {
     /// Fills in what depends on the whole job, and refuses keys that do not go together.
     pub(super) fn finish(&self, job: &mut Job) -> Result<()> {
         let dialect = &self.reader.sql.dialect;
-        let fragments = job.source.query.iter().chain(&job.source.filter).chain(&job.target.scope).chain(job.fields.iter().map(|field| &field.value));
-        let named = fragments.flat_map(|fragment| &fragment.tables).map(|name| self.catalog.find(name, dialect).ok().flatten().ok_or_else(|| self.catalog.place(name, dialect)));
+        let fragments = job
+            .source
+            .query
+            .iter()
+            .chain(&job.source.filter)
+            .chain(&job.target.scope)
+            .chain(job.fields.iter().map(|field| &field.value));
+        let named = fragments.flat_map(|fragment| &fragment.tables).map(|name| {
+            self.catalog.find(name, dialect).ok().flatten().ok_or_else(|| self.catalog.place(name, dialect))
+        });
         let tables: Vec<_> = named.chain(job.source.shards.iter().map(|shard| Ok(shard.table.clone()))).collect();
         job.reads_view = tables.iter().flatten().any(|table| table.is_view);
-        job.reads = tables.into_iter().map(|table| table.map_or_else(|name| name, |table| table.name.clone())).unique().collect();
+        job.reads = tables
+            .into_iter()
+            .map(|table| table.map_or_else(|name| name, |table| table.name.clone()))
+            .unique()
+            .collect();
         job.split_key = match &self.spec.split_key {
             Some(name) => {
                 let copied: Vec<_> = job.fields.iter().map(|field| field.column.clone()).collect();
@@ -103,7 +148,9 @@ impl Binder<'_> {
         };
         self.check_mode(job)?;
         self.check_target(job)?;
-        if let Some(at) = self.spec.hints.iter().position(|hint| !hint.chars().all(|c| c.is_alphanumeric() || " _,()=@.'".contains(c)) || hint.matches('\'').count() % 2 == 1) {
+        if let Some(at) = self.spec.hints.iter().position(|hint| {
+            !hint.chars().all(|c| c.is_alphanumeric() || " _,()=@.'".contains(c)) || hint.matches('\'').count() % 2 == 1
+        }) {
             bail!(format!("hints[{at}]"), "a hint is written without /*+ */, as in PARALLEL(4)");
         }
         if self.spec.throttle.is_some() && self.spec.commit_every.is_none() {
@@ -114,20 +161,41 @@ impl Binder<'_> {
 
     fn check_mode(&self, job: &Job) -> Result<()> {
         let (spec, mode) = (self.spec, self.mode);
-        let is_partial = job.source.filter.is_some() || job.source.query.as_ref().is_some_and(|query| query.has_variables);
-        if is_partial && job.deletes_missing() && job.applies(Operation::Delete) && spec.target.as_ref().is_some_and(|target| target.scope.is_none()) {
+        let is_partial =
+            job.source.filter.is_some() || job.source.query.as_ref().is_some_and(|query| query.has_variables);
+        if is_partial
+            && job.deletes_missing()
+            && job.applies(Operation::Delete)
+            && spec.target.as_ref().is_some_and(|target| target.scope.is_none())
+        {
             bail!("target", "this sync reads part of its source, so it would delete every other row of the target: `target.where` is required";
                 "write the part of the target that it owns, as in target: {{table: …, where: …}}, or `where: \"true\"` for the whole table");
         }
         let conflicts = [
             ("watermark", job.watermark.is_some() && mode == Mode::Reload, "`mode: reload`, which reads everything"),
-            ("watermark", job.watermark.is_some() && job.key.is_empty(), "a sync without a key, because rows at the mark are read again and would be added twice"),
+            (
+                "watermark",
+                job.watermark.is_some() && job.key.is_empty(),
+                "a sync without a key, because rows at the mark are read again and would be added twice",
+            ),
             ("dedupe", spec.dedupe.is_some() && job.key.is_empty(), "a sync without a key"),
             ("apply", spec.apply.is_some() && mode == Mode::Reload && job.key.is_empty(), "a reload without a key"),
-            ("commit_every", spec.commit_every.is_some() && mode == Mode::Reload, "`mode: reload`, which is one atomic step"),
-            ("commit_every", spec.commit_every.is_some() && job.key.is_empty(), "a sync without a key, which could not resume"),
+            (
+                "commit_every",
+                spec.commit_every.is_some() && mode == Mode::Reload,
+                "`mode: reload`, which is one atomic step",
+            ),
+            (
+                "commit_every",
+                spec.commit_every.is_some() && job.key.is_empty(),
+                "a sync without a key, which could not resume",
+            ),
             ("deletes", job.soft_deletes && job.key.is_empty() && mode == Mode::Reload, "a reload without a key"),
-            ("update_columns", spec.update_columns.is_some() && matches!(mode, Mode::Overwrite | Mode::Reload | Mode::History), "a mode that writes whole rows"),
+            (
+                "update_columns",
+                spec.update_columns.is_some() && matches!(mode, Mode::Overwrite | Mode::Reload | Mode::History),
+                "a mode that writes whole rows",
+            ),
             ("target.tables", job.is_sharded() && mode == Mode::History, "`mode: history`"),
         ];
         match conflicts.iter().find(|(_, conflicts, _)| *conflicts) {
@@ -138,16 +206,34 @@ impl Binder<'_> {
 
     fn check_target(&self, job: &Job) -> Result<()> {
         let (table, title) = (job.table(), &job.table().name.name);
-        if let Some(engine) = job.target.tables.iter().find_map(|table| table.non_transactional.as_ref()).filter(|_| !self.spec.allow_non_transactional) {
+        if let Some(engine) = job
+            .target
+            .tables
+            .iter()
+            .find_map(|table| table.non_transactional.as_ref())
+            .filter(|_| !self.spec.allow_non_transactional)
+        {
             bail!("target", "`{title}` is a {engine} table, which cannot roll back after a failure"; "convert it with ALTER TABLE … ENGINE = InnoDB, or accept that with `allow_non_transactional: true`");
         }
-        if let Some(name) = table.columns.iter().map(|column| &column.name).find(|name| name.starts_with("rowsync_") && job.field(name).is_some()) {
+        if let Some(name) = table
+            .columns
+            .iter()
+            .map(|column| &column.name)
+            .find(|name| name.starts_with("rowsync_") && job.field(name).is_some())
+        {
             bail!("target", "`{name}` cannot be copied, because rowsync uses names that start with rowsync_"; "list it under `exclude`");
         }
-        if let Some(name) = job.target.shard_by.iter().flat_map(|by| by.columns()).find(|name| !job.field(name).is_some_and(|field| field.updated || job.is_key(field))) {
+        if let Some(name) = job
+            .target
+            .shard_by
+            .iter()
+            .flat_map(|by| by.columns())
+            .find(|name| !job.field(name).is_some_and(|field| field.updated || job.is_key(field)))
+        {
             bail!("target.shard_by", "`shard_by` reads `{name}`, which is not copied on every write");
         }
-        let versions_clash = table.is_unique_on(&job.key_names()) || table.unique_indexes().any(|index| !index.partial && index.columns == job.key_names());
+        let versions_clash = table.is_unique_on(&job.key_names())
+            || table.unique_indexes().any(|index| !index.partial && index.columns == job.key_names());
         if self.mode == Mode::History && versions_clash {
             bail!("key", "`{title}` has a unique index on the key alone, so it cannot hold two versions of a row"; "add the `valid_from` column to that index");
         }

@@ -1,6 +1,9 @@
 //! The order of syncs: parents before children, and otherwise as the spec has them.
 
-use petgraph::{algo::has_path_connecting, graph::{DiGraph, NodeIndex}};
+use petgraph::{
+    algo::has_path_connecting,
+    graph::{DiGraph, NodeIndex},
+};
 
 use super::Job;
 use crate::catalog::{Catalog, ForeignKey, TableName};
@@ -16,9 +19,29 @@ pub fn arrange(jobs: Vec<Job>, catalog: &Catalog) -> Vec<Job> {
     for at in 1..jobs.len() {
         let has_hooks = |job: &Job| !job.pre_sql.is_empty() || !job.post_sql.is_empty();
         let reads_cascade = |from: usize, to: usize| jobs[to].reads.iter().any(|table| reaches[from].contains(table));
-        let clashes = |earlier: usize| has_hooks(&jobs[earlier]) || has_hooks(&jobs[at]) || must_follow(&jobs[earlier], &jobs[at]) || may_read(&jobs[at], &jobs[earlier]) || jobs[earlier].reads_view || reads_cascade(earlier, at) || reads_cascade(at, earlier);
-        let starts_wave = (wave_start..at).any(clashes);
-        let depends = (0..at).any(|earlier| has_hooks(&jobs[earlier]) || may_read(&jobs[at], &jobs[earlier]) || share_target(&jobs[earlier], &jobs[at]) || reads_cascade(earlier, at));
+        let clashes = |earlier: usize| {
+            has_hooks(&jobs[earlier])
+                || has_hooks(&jobs[at])
+                || must_follow(&jobs[earlier], &jobs[at])
+                || may_read(&jobs[at], &jobs[earlier])
+                || jobs[earlier].reads_view
+                || reads_cascade(earlier, at)
+                || reads_cascade(at, earlier)
+        };
+        // Late deletes happen in the wave of the last child, and a reader must see them too.
+        let awaits_deletes = (0..at).any(|parent| {
+            reads_from(&jobs[at], &jobs[parent])
+                && jobs[wave_start..at].iter().any(|child| is_reached(child, &reaches[parent]))
+        });
+        let is_updated_by = |earlier: usize| updates_children(&jobs[earlier], &jobs[at], catalog);
+        let starts_wave = (wave_start..at).any(|earlier| clashes(earlier) || is_updated_by(earlier)) || awaits_deletes;
+        let depends = (0..at).any(|earlier| {
+            has_hooks(&jobs[earlier])
+                || may_read(&jobs[at], &jobs[earlier])
+                || share_target(&jobs[earlier], &jobs[at])
+                || reads_cascade(earlier, at)
+                || is_updated_by(earlier)
+        });
         jobs[at].place.wave = jobs[at - 1].place.wave + usize::from(starts_wave);
         jobs[at].place.depends_on_earlier = depends;
         wave_start = if starts_wave { at } else { wave_start };
@@ -27,16 +50,35 @@ pub fn arrange(jobs: Vec<Job>, catalog: &Catalog) -> Vec<Job> {
     for at in 0..jobs.len() {
         let job = &jobs[at];
         let is_written_from_here = |table: &TableName| jobs[at..].iter().any(|other| other.writes_to(table));
-        let late_keys: Vec<_> = catalog.references_from(&job.table().name).filter(|key| !job.is_sharded() && is_written_from_here(&key.parent)).cloned().collect();
-        let children: Vec<_> = jobs.iter().filter(|other| reaches[at].iter().any(|table| other.writes_to(table))).collect();
+        let late_keys: Vec<_> = catalog
+            .references_from(&job.table().name)
+            .filter(|key| !job.is_sharded() && is_written_from_here(&key.parent))
+            .cloned()
+            .collect();
+        let children: Vec<_> = jobs.iter().filter(|other| is_reached(other, &reaches[at])).collect();
         let deletes_late = !children.is_empty() && !job.key.is_empty();
-        let late_parents = jobs[at..].iter().filter(|other| late_keys.iter().any(|key| key.parent != key.child && other.writes_to(&key.parent)));
-        let awaited = children.into_iter().filter(|other| deletes_late && !share_target(job, other)).chain(late_parents);
+        let late_parents = jobs[at..]
+            .iter()
+            .filter(|other| late_keys.iter().any(|key| key.parent != key.child && other.writes_to(&key.parent)));
+        let awaited =
+            children.into_iter().filter(|other| deletes_late && !share_target(job, other)).chain(late_parents);
         let last_wave = awaited.map(|other| other.place.wave).fold(job.place.wave, usize::max);
         let place = &mut jobs[at].place;
         (place.late_keys, place.deletes_late, place.last_wave) = (late_keys, deletes_late, last_wave);
     }
     jobs
+}
+
+fn is_reached(job: &Job, reach: &[TableName]) -> bool {
+    reach.iter().any(|table| job.writes_to(table))
+}
+
+/// Whether an ON UPDATE action can change rows of `child`'s target when `parent` updates its own.
+fn updates_children(parent: &Job, child: &Job, catalog: &Catalog) -> bool {
+    let is_updated = |name: &String| parent.field(name).is_some_and(|field| field.updated && !parent.is_key(field));
+    catalog
+        .references_to(&parent.table().name)
+        .any(|key| child.writes_to(&key.child) && !key.on_update.forbids() && key.referenced.iter().any(is_updated))
 }
 
 fn reads_from(reader: &Job, writer: &Job) -> bool {
@@ -58,7 +100,8 @@ fn must_follow(earlier: &Job, later: &Job) -> bool {
 /// The tables that a job's deletes can reach through foreign keys.
 fn reach(job: &Job, catalog: &Catalog) -> Vec<TableName> {
     let mut reached: Vec<TableName> = Vec::new();
-    let mut pending: Vec<_> = job.target.tables.iter().filter(|_| job.removes_rows()).map(|table| &table.name).collect();
+    let mut pending: Vec<_> =
+        job.target.tables.iter().filter(|_| job.removes_rows()).map(|table| &table.name).collect();
     while let Some(parent) = pending.pop() {
         for key in catalog.references_to(parent) {
             if !reached.contains(&key.child) {
@@ -71,18 +114,27 @@ fn reach(job: &Job, catalog: &Catalog) -> Vec<TableName> {
 }
 
 /// Constraints are added by priority, and one that would close a cycle is left out:
-/// NOT NULL foreign keys, then nullable ones, then the spec's order between syncs that share a table.
+/// NOT NULL foreign keys, then nullable ones, then the spec's order between syncs that share a table,
+/// then a sync that reads a parent after the children that its deletes wait for.
 fn sorted(jobs: &[Job], catalog: &Catalog) -> Vec<usize> {
-    let is_nullable = |key: &ForeignKey| key.columns.iter().any(|name| catalog.tables[&key.child].column(name).is_some_and(|column| !column.not_null));
+    let is_nullable = |key: &ForeignKey| {
+        key.columns.iter().any(|name| catalog.tables[&key.child].column(name).is_some_and(|column| !column.not_null))
+    };
     let writers = |table: &TableName| (0..jobs.len()).filter(|&at| jobs[at].writes_to(table)).collect::<Vec<_>>();
     let mut keys: Vec<_> = catalog.foreign_keys.iter().filter(|key| key.child != key.parent).collect();
     keys.sort_by_key(|key| is_nullable(key));
     let by_key = keys.into_iter().flat_map(|key| itertools::iproduct!(writers(&key.parent), writers(&key.child)));
-    let by_spec = (0..jobs.len()).flat_map(|later| (0..later).map(move |earlier| (earlier, later))).filter(|&(earlier, later)| must_follow(&jobs[earlier], &jobs[later]));
+    let by_spec = (0..jobs.len())
+        .flat_map(|later| (0..later).map(move |earlier| (earlier, later)))
+        .filter(|&(earlier, later)| must_follow(&jobs[earlier], &jobs[later]));
 
     let mut graph = DiGraph::<(), ()>::new();
     let nodes: Vec<_> = jobs.iter().map(|_| graph.add_node(())).collect();
-    for (before, after) in by_key.chain(by_spec) {
+    let readers = by_spec.clone().filter(|&(parent, reader)| reads_from(&jobs[reader], &jobs[parent]));
+    let by_late_deletes = readers.flat_map(|(parent, reader)| {
+        reach(&jobs[parent], catalog).iter().flat_map(writers).map(|child| (child, reader)).collect::<Vec<_>>()
+    });
+    for (before, after) in by_key.chain(by_spec).chain(by_late_deletes) {
         if !has_path_connecting(&graph, nodes[after], nodes[before], None) {
             graph.update_edge(nodes[before], nodes[after], ());
         }

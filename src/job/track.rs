@@ -15,11 +15,21 @@ impl Binder<'_> {
         let dialect = &self.reader.sql.dialect;
         let track = &self.spec.track;
         let valid_to = track.valid_to.as_ref().map(|valid_to| valid_to.column.clone());
-        let times = [&track.changed_at, &track.created_at, &track.deleted_at, &track.valid_from, &valid_to].into_iter().flatten().map(|name| (name, dialect.spell("time_type", &[])));
-        let flag_type = |flag: &FlagSpec| dialect.spell(if matches!(flag.yes, Some(Scalar::Text(_))) { "label_type" } else { "flag_type" }, &[]);
-        let flags = [&track.deleted_flag, &track.is_current].into_iter().flatten().map(|flag| (&flag.column, flag_type(flag)));
+        let times = [&track.changed_at, &track.created_at, &track.deleted_at, &track.valid_from, &valid_to]
+            .into_iter()
+            .flatten()
+            .map(|name| (name, dialect.spell("time_type", &[])));
+        let flag_type = |flag: &FlagSpec| {
+            dialect.spell(if matches!(flag.yes, Some(Scalar::Text(_))) { "label_type" } else { "flag_type" }, &[])
+        };
+        let flags =
+            [&track.deleted_flag, &track.is_current].into_iter().flatten().map(|flag| (&flag.column, flag_type(flag)));
         let label = track.change_type.iter().map(|name| (name, dialect.spell("label_type", &[])));
-        label.chain(times).chain(flags).map(|(name, declared)| Column::declare(self.assumed_name(name), &declared, dialect)).collect()
+        label
+            .chain(times)
+            .chain(flags)
+            .map(|(name, declared)| Column::declare(self.assumed_name(name), &declared, dialect))
+            .collect()
     }
 
     pub(super) fn track(&self, table: &Table) -> Result<Track> {
@@ -64,26 +74,37 @@ impl Binder<'_> {
             }
         }
         if [&track.labels.insert, &track.labels.update].contains(&&track.labels.delete) {
-            bail!("labels", "the label for `delete` must differ from the other two, because it marks the rows that are gone");
+            bail!(
+                "labels",
+                "the label for `delete` must differ from the other two, because it marks the rows that are gone"
+            );
         }
         let marks_versions = track.valid_to.is_some() || track.is_current.is_some();
         match self.mode {
-            Mode::History if !marks_versions => Err(Error::invalid("`mode: history` needs `track.valid_to` or `track.is_current`, to tell the open version")),
+            Mode::History if !marks_versions => Err(Error::invalid(
+                "`mode: history` needs `track.valid_to` or `track.is_current`, to tell the open version",
+            )),
             Mode::History => Ok(track),
-            _ if marks_versions || track.valid_from.is_some() => Err(Error::invalid("`valid_from`, `valid_to` and `is_current` belong to `mode: history`")),
+            _ if marks_versions || track.valid_from.is_some() => {
+                Err(Error::invalid("`valid_from`, `valid_to` and `is_current` belong to `mode: history`"))
+            }
             _ => Ok(track),
         }
     }
 
     pub(super) fn soft_deletes(&self, track: &Track, watermark: Option<&Watermark>) -> Result<bool> {
         let implied = track.deleted_at.is_some() || track.deleted_flag.is_some();
-        let deletes = matches!(self.mode, Mode::Mirror | Mode::Reload | Mode::Changes) || watermark.is_some_and(|mark| mark.refresh_mirrors);
+        let deletes = matches!(self.mode, Mode::Mirror | Mode::Reload | Mode::Changes)
+            || watermark.is_some_and(|mark| mark.refresh_mirrors);
         match self.spec.deletes {
             _ if self.mode == Mode::History => Ok(false),
             Some(Deletes::Soft) if !implied && track.change_type.is_none() => {
                 bail!("deletes", "`deletes: soft` needs a column to mark"; "set `track.deleted_at`, `track.deleted_flag` or `track.change_type`")
             }
-            Some(Deletes::Hard) if implied => bail!("deletes", "`deletes: hard` contradicts `track.deleted_at` and `track.deleted_flag`, which mark soft deletes"),
+            Some(Deletes::Hard) if implied => bail!(
+                "deletes",
+                "`deletes: hard` contradicts `track.deleted_at` and `track.deleted_flag`, which mark soft deletes"
+            ),
             Some(deletes) => Ok(deletes == Deletes::Soft),
             None if deletes && !implied && track.change_type.is_some() => {
                 bail!("track.change_type", "with `change_type` alone, `deletes` must be given"; "`deletes: soft` keeps a removed row and labels it; `deletes: hard` removes it")

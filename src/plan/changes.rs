@@ -43,19 +43,32 @@ impl Sync<'_> {
     /// Whether every column in `target.where` has a value that is known before the row is written.
     pub fn can_foresee_scope(&self) -> bool {
         self.job.target.scope.iter().flat_map(|scope| scope.columns()).all(|name| {
-            self.job.field(name).is_some() || self.job.table().column(name).is_some_and(|column| !column.generated && !column.numbered && column.kind != Kind::Unknown)
+            self.job.field(name).is_some()
+                || self
+                    .job
+                    .table()
+                    .column(name)
+                    .is_some_and(|column| !column.generated && !column.numbered && column.kind != Kind::Unknown)
         })
     }
 
     /// `op`, unless writing it would put the row outside `target.where`.
     fn op_within_scope(&self, op: Op) -> String {
-        let Some(scope) = self.job.target.scope.as_ref().filter(|_| self.finds(Op::LandsOutside) && self.applies(op)) else { return op.literal() };
+        let Some(scope) = self.job.target.scope.as_ref().filter(|_| self.finds(Op::LandsOutside) && self.applies(op))
+        else {
+            return op.literal();
+        };
         let is_insert = op == Op::Insert || self.job.mode == Mode::History;
         let tracked = self.tracked(if is_insert { Op::Insert } else { op });
         let value = |name: &str| match (self.job.field(name), tracked.iter().find(|(column, _)| column.name == name)) {
             (Some(field), _) if is_insert || op != Op::Update || field.updated => self.sql.column("s", name),
             (_, Some((_, value))) => value.clone(),
-            _ if is_insert => self.job.table().column(name).map(|column| column.default.as_ref().map_or(self.null_of(column), |default| format!("({default})"))).unwrap_or_default(),
+            _ if is_insert => self
+                .job
+                .table()
+                .column(name)
+                .map(|column| column.default.as_ref().map_or(self.null_of(column), |default| format!("({default})")))
+                .unwrap_or_default(),
             _ => self.sql.column("t", name),
         };
         case(&[(scope.print(value, None), op.literal())], Some(&Op::LandsOutside.literal()))
@@ -64,7 +77,8 @@ impl Sync<'_> {
     /// The key conditions of a join, tuned.
     fn meeting(&self, tuning: Tuning, outer: &str, inner: &str) -> Vec<String> {
         let hide = |field: &Field, alias| {
-            let spelling = if matches!(field.column.kind, Kind::Int { .. }) { "hide_number_index" } else { "hide_index" };
+            let spelling =
+                if matches!(field.column.kind, Kind::Int { .. }) { "hide_number_index" } else { "hide_index" };
             self.sql.spell(spelling, &[&self.sql.column(alias, field.name())])
         };
         let keys = self.job.key_fields().zip(self.same_key(outer, inner)).map(|(field, plain)| match tuning.hashed {
@@ -80,7 +94,10 @@ impl Sync<'_> {
     }
 
     fn in_range(&self, tuning: Tuning, alias: &str) -> Option<String> {
-        self.job.split_key.filter(|_| tuning.ranged).map(|at| Split::hole(&self.sql.column(alias, self.job.fields[at].name())))
+        self.job
+            .split_key
+            .filter(|_| tuning.ranged)
+            .map(|at| Split::hole(&self.sql.column(alias, self.job.fields[at].name())))
     }
 
     /// Compares the offered rows with the target.
@@ -88,7 +105,11 @@ impl Sync<'_> {
         let rows = self.offered("s", &[]).filter(self.in_range(tuning, "s"));
         let no_shard = self.has_shard().map(|valid| (self.not_true(&[valid]), Op::NoShard.literal()));
         if self.job.key.is_empty() {
-            return Comparison { rows, op: case(&Vec::from_iter(no_shard), Some(&self.op_within_scope(Op::Insert))), is_new: self.sql.spell("always", &[]) };
+            return Comparison {
+                rows,
+                op: case(&Vec::from_iter(no_shard), Some(&self.op_within_scope(Op::Insert))),
+                is_new: self.sql.spell("always", &[]),
+            };
         }
         let (mut join, is_new) = self.join_target(self.target("t"));
         join.on = [self.meeting(tuning, "s", "t"), self.is_open("t")].concat();
@@ -99,8 +120,16 @@ impl Sync<'_> {
     /// The op of a pair of rows that differ, and the ways in which they can.
     fn classify(&self, mut branches: Vec<(String, String)>, is_new: &str) -> (String, Vec<String>) {
         branches.push((is_new.to_owned(), self.op_within_scope(Op::Insert)));
-        branches.extend(self.finds(Op::HeldOutside).then(|| (self.not_true(&self.in_scope("t")), Op::HeldOutside.literal())));
-        branches.extend(self.shard_of().filter(|_| self.finds(Op::Move)).map(|shard| (format!("t.rowsync_shard <> {shard}"), self.op_within_scope(Op::Move))));
+        branches.extend(
+            self.finds(Op::HeldOutside).then(|| (self.not_true(&self.in_scope("t")), Op::HeldOutside.literal())),
+        );
+        if let Some(shard) = self.shard_of().filter(|_| self.finds(Op::Move)) {
+            let returns = self.finds(Op::Return).then(|| (self.is_dead("t"), self.op_within_scope(Op::Return)));
+            branches.push((
+                format!("t.rowsync_shard <> {shard}"),
+                case(&Vec::from_iter(returns), Some(&self.op_within_scope(Op::Move))),
+            ));
+        }
         branches.extend(self.finds(Op::Revive).then(|| (self.is_dead("t"), self.op_within_scope(Op::Revive))));
         let mut reasons: Vec<_> = branches.iter().map(|(condition, _)| condition.clone()).collect();
         let otherwise = match self.finds(Op::Update) {
@@ -117,8 +146,16 @@ impl Sync<'_> {
     pub fn full_comparison(&self, tuning: Tuning) -> Option<Comparison> {
         let (sql, job) = (self.sql, self.job);
         let offered = self.offered("s", &[]);
-        let is_simple = job.deletes_missing() && job.watermark.is_none() && job.reject.is_none() && !job.is_sharded() && (self.splits_both_sides() || !tuning.ranged);
-        if !(self.can(Can::FullJoin) && is_simple && !job.key.is_empty() && job.key_fields().all(|field| field.column.not_null)) {
+        let is_simple = job.deletes_missing()
+            && job.watermark.is_none()
+            && job.reject.is_none()
+            && !job.is_sharded()
+            && (self.splits_both_sides() || !tuning.ranged);
+        if !(self.can(Can::FullJoin)
+            && is_simple
+            && !job.key.is_empty()
+            && job.key_fields().all(|field| field.column.not_null))
+        {
             return None;
         }
         let side = |rows: Select, alias: &str| match rows.filter(self.in_range(tuning, alias)) {
@@ -133,7 +170,10 @@ impl Sync<'_> {
             true => any_of(&reasons),
             false => {
                 reasons.remove(0);
-                any_of(&[all_of(&[vec![is_gone], leaves].concat()), all_of(&[format!("{} IS NOT NULL", sql.column("s", job.key_names()[0])), any_of(&reasons)])])
+                any_of(&[
+                    all_of(&[vec![is_gone], leaves].concat()),
+                    all_of(&[format!("{} IS NOT NULL", sql.column("s", job.key_names()[0])), any_of(&reasons)]),
+                ])
             }
         };
         let join = Join { keyword: "FULL JOIN", ..Join::inner(target, self.same_key("s", "t")) };
@@ -144,7 +184,10 @@ impl Sync<'_> {
     pub fn shard_columns(&self) -> Vec<(String, String)> {
         let Some(shard) = self.shard_of() else { return Vec::new() };
         let position = case(&Vec::from_iter(self.has_shard().map(|valid| (valid, shard))), None);
-        let carried = self.carried_columns().into_iter().map(|column| (self.sql.name(&column.name), self.sql.column("t", &column.name)));
+        let carried = self
+            .carried_columns()
+            .into_iter()
+            .map(|column| (self.sql.name(&column.name), self.sql.column("t", &column.name)));
         let former = (!self.job.key.is_empty()).then(|| ("rowsync_from".into(), "t.rowsync_shard".into()));
         [("rowsync_shard".into(), position)].into_iter().chain(former).chain(carried).collect()
     }
@@ -152,7 +195,9 @@ impl Sync<'_> {
     /// What a row takes along to another shard, though the source does not supply it.
     pub fn carried_columns(&self) -> Vec<&crate::catalog::Column> {
         let columns = self.job.table().columns.iter().filter(|_| self.finds(Op::Move));
-        columns.filter(|column| !column.generated && !column.numbered && self.job.field(&column.name).is_none()).collect()
+        columns
+            .filter(|column| !column.generated && !column.numbered && self.job.field(&column.name).is_none())
+            .collect()
     }
 
     /// Conditions on the source, which hold when the target row `alias` is to be deleted.
@@ -181,14 +226,18 @@ impl Sync<'_> {
             }
             Some(marker) if job.mode != Mode::Overwrite && (tuning.hashed || tuning.ranged) => {
                 let join = Join::left(self.source_keys("s"), self.meeting(tuning, "t", "s"));
-                rows.join(join).filter(self.refresh_is_due()).filter([format!("{} IS NULL", self.sql.column("s", marker.name()))])
+                rows.join(join)
+                    .filter(self.refresh_is_due())
+                    .filter([format!("{} IS NULL", self.sql.column("s", marker.name()))])
             }
             _ => rows.filter(self.source_drops("t")),
         }
     }
 
-    fn is_not_kept(&self, alias: &str) -> Option<String> {
-        self.kept.get().map(|kept| self.sql.not_exists(Select::from(self.sql.aliased(kept, "k")).filter(self.same_key(alias, "k"))))
+    pub fn is_not_kept(&self, alias: &str) -> Option<String> {
+        self.kept.get().map(|kept| {
+            self.sql.not_exists(Select::from(self.sql.aliased(kept, "k")).filter(self.same_key(alias, "k")))
+        })
     }
 
     /// The rows of the work table that have one of `ops`.
@@ -202,14 +251,17 @@ impl Sync<'_> {
             Some(rows) => vec![self.sql.exists(rows.filter(self.same_key(alias, "w")))],
             None => self.source_drops(alias),
         };
-        let conditions: Vec<_> = self.is_current(alias).into_iter().chain(listed).chain(self.is_not_kept(alias)).collect();
+        let conditions: Vec<_> =
+            self.is_current(alias).into_iter().chain(listed).chain(self.is_not_kept(alias)).collect();
         if conditions.is_empty() { vec![self.sql.spell("always", &[])] } else { conditions }
     }
 
     /// The same rows as `t`, for a statement that starts from them.
     pub fn leaving_rows(&self) -> Select {
         let rows = match self.staged_rows("s", &[Op::Delete]).filter(|_| !self.job.key.is_empty()) {
-            Some(rows) => rows.join(Join::inner(self.target("t"), self.same_key("s", "t"))).filter(self.is_current("t")),
+            Some(rows) => {
+                rows.join(Join::inner(self.target("t"), self.same_key("s", "t"))).filter(self.is_current("t"))
+            }
             None => self.missing_rows(Tuning::default()),
         };
         rows.filter(self.is_not_kept("t"))
@@ -220,7 +272,12 @@ impl Sync<'_> {
         let (sql, job) = (self.sql, self.job);
         let rows = match self.staged_rows("s", ops).filter(|_| !job.key.is_empty()) {
             // A key may have returned to the source since the scan. With an index, looking again costs little.
-            Some(rows) if self.looks_for_missing() && self.is_source_indexed_on(job.key_fields()) && !job.is_sharded() && !job.reads.iter().any(|table| job.writes_to(table)) => {
+            Some(rows)
+                if self.looks_for_missing()
+                    && self.is_source_indexed_on(job.key_fields())
+                    && !job.is_sharded()
+                    && !job.reads.iter().any(|table| job.writes_to(table)) =>
+            {
                 rows.filter([sql.not_exists(Select::from(self.source_keys("n")).filter(self.same_key("t", "n")))])
             }
             Some(rows) => rows,
@@ -238,7 +295,8 @@ impl Sync<'_> {
 
     /// `incoming`, for looking up by key.
     pub fn incoming_by_key(&self, alias: &str, ops: &[Op]) -> Select {
-        self.staged_rows(alias, ops).unwrap_or_else(|| self.for_lookup(self.offered(alias, &[]), alias, self.job.key_fields()))
+        self.staged_rows(alias, ops)
+            .unwrap_or_else(|| self.for_lookup(self.offered(alias, &[]), alias, self.job.key_fields()))
     }
 
     /// The fields and the op of each new or changed row.
@@ -258,9 +316,13 @@ impl Sync<'_> {
     /// A query for the number of rows with `op`.
     pub fn count_of(&self, op: Op) -> Select {
         let rows = match (op, self.staged_rows("s", &[op])) {
-            (Op::Kept, _) => Select::from(self.sql.aliased(self.kept.get().expect("counted only once known"), "k")).join(Join::inner(self.target("t"), self.same_key("k", "t"))).filter(self.is_current("t")),
+            (Op::Kept, _) => Select::from(self.sql.aliased(self.kept.get().expect("counted only once known"), "k"))
+                .join(Join::inner(self.target("t"), self.same_key("k", "t")))
+                .filter(self.is_current("t")),
             (Op::Offered, _) => self.accepted("s", &[]),
-            (Op::Rejected, _) => self.rejected(super::source::Detail::Reason).expect("counted only if rows can be rejected").0,
+            (Op::Rejected, _) => {
+                self.rejected(super::source::Detail::Reason).expect("counted only if rows can be rejected").0
+            }
             (Op::Delete, None) => self.missing_rows(Tuning::default()),
             (Op::Delete, _) if self.job.key.is_empty() => self.current_rows(),
             (_, Some(rows)) => rows,
@@ -274,7 +336,19 @@ impl Sync<'_> {
         match counted {
             [(only, 1)] => self.count_of(*only),
             _ => {
-                let term = |(at, (op, sign)): (usize, &(Op, i64))| format!("{}{}", if *sign < 0 { "- " } else if at > 0 { "+ " } else { "" }, self.sql.scalar(&self.count_of(*op)));
+                let term = |(at, (op, sign)): (usize, &(Op, i64))| {
+                    format!(
+                        "{}{}",
+                        if *sign < 0 {
+                            "- "
+                        } else if at > 0 {
+                            "+ "
+                        } else {
+                            ""
+                        },
+                        self.sql.scalar(&self.count_of(*op))
+                    )
+                };
                 Select::default().column(format!("{} AS n", counted.iter().enumerate().map(term).join(" ")))
             }
         }

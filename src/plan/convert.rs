@@ -50,7 +50,9 @@ impl<'a> Value<'a> {
     }
 
     pub fn as_text(mut self) -> Self {
-        let is_padded = matches!(self.of.kind, Kind::Text { padded: true, .. }) && !self.sql.dialect.can(Can::LooseTextEquality) && self.sql.dialect.can(Can::Booleans);
+        let is_padded = matches!(self.of.kind, Kind::Text { padded: true, .. })
+            && !self.sql.dialect.can(Can::LooseTextEquality)
+            && self.sql.dialect.can(Can::Booleans);
         if !self.of.kind.is_text() || is_padded {
             self.text = self.spelled("to_text", &[]);
             self.of = Column { kind: Kind::TEXT, not_null: self.of.not_null, strict: true, ..Column::default() };
@@ -73,7 +75,8 @@ impl<'a> Value<'a> {
     /// With `collated`, text also takes the target's collation, for use in joins and conditions.
     pub fn into(self, to: &Column, collated: bool) -> Self {
         let (not_null, from) = (self.of.not_null, self.of.clone());
-        let is_same_type = from.kind == to.kind && (to.kind != Kind::Other && !matches!(to.kind, Kind::Enum(_)) || same_name(&from.declared, &to.declared));
+        let is_same_type = from.kind == to.kind
+            && (to.kind != Kind::Other && !matches!(to.kind, Kind::Enum(_)) || same_name(&from.declared, &to.declared));
         let mut value = match &to.kind {
             Kind::Unknown => return self,
             _ if is_same_type && !from.strict => self.check_flexible(),
@@ -115,7 +118,11 @@ impl<'a> Value<'a> {
                 self.misfit(condition, "is not a whole number")
             }
             Kind::Date | Kind::DateTime { .. } => {
-                let condition = format!("{} AND {} AND {text} IS NOT NULL", not(&self.spelled("is_number", &[])), not(&self.spelled("is_date", &[])));
+                let condition = format!(
+                    "{} AND {} AND {text} IS NOT NULL",
+                    not(&self.spelled("is_number", &[])),
+                    not(&self.spelled("is_date", &[]))
+                );
                 self.misfit(condition, "is not a valid date")
             }
             _ => self,
@@ -134,7 +141,13 @@ impl<'a> Value<'a> {
         let word = format!("LOWER(TRIM({}))", self.clone().as_text().text);
         let valid = format!("{word} IN ({})", self.sql.texts(TRUE_WORDS.iter().chain(&FALSE_WORDS)));
         let [yes, no] = ["true", "false"].map(|name| self.sql.spell(name, &[]));
-        let text = case(&[(format!("{word} IN ({})", self.sql.texts(TRUE_WORDS)), yes), (format!("{word} IN ({})", self.sql.texts(FALSE_WORDS)), no)], None);
+        let text = case(
+            &[
+                (format!("{word} IN ({})", self.sql.texts(TRUE_WORDS)), yes),
+                (format!("{word} IN ({})", self.sql.texts(FALSE_WORDS)), no),
+            ],
+            None,
+        );
         Self { text, ..self.misfit(not(&valid), "is neither true nor false") }
     }
 
@@ -153,7 +166,11 @@ impl<'a> Value<'a> {
             if !flexible {
                 self = self.as_text();
             }
-            let valid = if flexible { self.spelled("is_number", &[]) } else { self.matches(&self.pattern(if is_float { "float_pattern" } else { "number_pattern" })) };
+            let valid = if flexible {
+                self.spelled("is_number", &[])
+            } else {
+                self.matches(&self.pattern(if is_float { "float_pattern" } else { "number_pattern" }))
+            };
             let conversion = match (is_float, scale) {
                 (true, _) => "to_double",
                 (_, None) if self.sql.dialect.spells("to_numeric") => "to_numeric",
@@ -175,22 +192,39 @@ impl<'a> Value<'a> {
         let out_of_range = format!("is out of range for {}", type_label(to));
         match (&to.kind, number_range(&to.kind), number_range(&from)) {
             (Kind::Year, ..) => {
-                let century = |range: &str, start: u32| (format!("{number} BETWEEN {range}"), format!("{number} + {start}"));
+                let century =
+                    |range: &str, start: u32| (format!("{number} BETWEEN {range}"), format!("{number} + {start}"));
                 self.text = case(&[century("1 AND 69", 2000), century("70 AND 99", 1900)], Some(&number));
-                self.misfit(format!("{number} NOT BETWEEN 0 AND 99 AND {number} NOT BETWEEN 1901 AND 2155"), out_of_range)
+                self.misfit(
+                    format!("{number} NOT BETWEEN 0 AND 99 AND {number} NOT BETWEEN 1901 AND 2155"),
+                    out_of_range,
+                )
             }
-            (Kind::Float { single: true, .. }, range, _) if self.sql.dialect.can(Can::CastToFloat) || self.sql.dialect.version.is_none() => {
+            (Kind::Float { single: true, .. }, range, _)
+                if self.sql.dialect.can(Can::CastToFloat) || self.sql.dialect.version.is_none() =>
+            {
                 let (low, high) = range.unwrap_or(("-3.4028234e38".into(), "3.4028234e38".into()));
-                self.only_if(format!("{number} BETWEEN {low} AND {high}"), out_of_range, |value| value.apply("to_float", &[]))
+                self.only_if(format!("{number} BETWEEN {low} AND {high}"), out_of_range, |value| {
+                    value.apply("to_float", &[])
+                })
             }
             (Kind::Decimal { .. }, ..) if flexible => self,
             (_, Some((low, high)), own) => {
                 let size = |bound: &str| bound.parse::<f64>().unwrap_or(f64::NAN);
                 let is_within = match (&from, &to.kind) {
-                    (Kind::Int { min, max }, Kind::Int { min: lowest, max: highest }) => min >= lowest && max <= highest,
-                    _ => from == Kind::Bool || own.is_some_and(|(min, max)| size(&min) >= size(&low) && size(&max) < size(&high)),
+                    (Kind::Int { min, max }, Kind::Int { min: lowest, max: highest }) => {
+                        min >= lowest && max <= highest
+                    }
+                    _ => {
+                        from == Kind::Bool
+                            || own.is_some_and(|(min, max)| size(&min) >= size(&low) && size(&max) < size(&high))
+                    }
                 };
-                if is_within { self } else { self.misfit(format!("{number} NOT BETWEEN {low} AND {high}"), out_of_range) }
+                if is_within {
+                    self
+                } else {
+                    self.misfit(format!("{number} NOT BETWEEN {low} AND {high}"), out_of_range)
+                }
             }
             _ => self,
         }
@@ -221,7 +255,9 @@ impl<'a> Value<'a> {
         };
         let mut value = self.as_text().in_charset(to);
         let measured = if padded { format!("RTRIM({})", value.text) } else { value.text.clone() };
-        for (limit, length, unit, per_character) in [(chars, "char_length", "characters", 1), (bytes, "byte_length", "bytes", 4)] {
+        for (limit, length, unit, per_character) in
+            [(chars, "char_length", "characters", 1), (bytes, "byte_length", "bytes", 4)]
+        {
             if let Some(limit) = limit.filter(|&limit| longest.is_none_or(|longest| longest * per_character > limit)) {
                 let too_long = format!("{} > {limit}", value.sql.spell(length, &[&measured]));
                 value = value.misfit(too_long, format!("is longer than {limit} {unit}"));
@@ -248,7 +284,9 @@ impl<'a> Value<'a> {
     fn into_dated(mut self, to: &Column) -> Self {
         let dialect = &self.sql.dialect;
         let (conversion, precision, zoned) = match to.kind {
-            Kind::DateTime { precision, zoned } => (if zoned { "to_zoned_datetime" } else { "to_datetime" }, precision, zoned),
+            Kind::DateTime { precision, zoned } => {
+                (if zoned { "to_zoned_datetime" } else { "to_datetime" }, precision, zoned)
+            }
             _ => ("to_date", 0, false),
         };
         let convert = |value: Self| value.apply(conversion, &[&precision.to_string()]);
@@ -261,16 +299,23 @@ impl<'a> Value<'a> {
             self = self.as_text();
             let zero = if dialect.can(Can::ZeroDates) { "|0000-00-00" } else { "" };
             let zone = if zoned { self.pattern("zone_pattern") } else { String::new() };
-            let mut valid = self.matches(&format!("^ *({}{zero})([ T]{}{zone})? *$", self.pattern("day_pattern"), self.pattern("clock_pattern")));
+            let mut valid = self.matches(&format!(
+                "^ *({}{zero})([ T]{}{zone})? *$",
+                self.pattern("day_pattern"),
+                self.pattern("clock_pattern")
+            ));
             if zero.is_empty() {
                 valid = format!("{valid} AND LTRIM({}) NOT LIKE '0000%'", self.text);
             }
             self = self.only_if(valid, "is not a valid date", |value| convert(value.apply("parse_datetime", &[])));
-        } else if !matches!(from, Kind::DateTime { precision: own, zoned: own_zone } if own <= precision && own_zone == zoned && to.kind != Kind::Date) {
+        } else if !matches!(from, Kind::DateTime { precision: own, zoned: own_zone } if own <= precision && own_zone == zoned && to.kind != Kind::Date)
+        {
             self = convert(self);
         }
         match dialect.try_spell("zoned_overflow", &[&self.text]) {
-            Some(overflow) if zoned && !matches!(from, Kind::DateTime { zoned: true, .. }) => self.misfit(overflow, "is out of range for timestamp"),
+            Some(overflow) if zoned && !matches!(from, Kind::DateTime { zoned: true, .. }) => {
+                self.misfit(overflow, "is out of range for timestamp")
+            }
             _ => self,
         }
     }
@@ -282,7 +327,8 @@ impl<'a> Value<'a> {
         }
         let value = self.as_text();
         let dialect = &value.sql.dialect;
-        let pattern = dialect.try_spell("time_pattern", &[]).unwrap_or_else(|| format!("^{}$", value.pattern("clock_pattern")));
+        let pattern =
+            dialect.try_spell("time_pattern", &[]).unwrap_or_else(|| format!("^{}$", value.pattern("clock_pattern")));
         let valid = dialect.try_spell("is_time", &[&value.text]).unwrap_or_else(|| value.matches(&pattern));
         value.only_if(valid, "is not a valid time", convert)
     }
@@ -308,10 +354,26 @@ impl<'a> Value<'a> {
         let value = self.as_member_text(to);
         let (sql, text) = (value.sql, value.text.clone());
         let has = |member: &String| sql.spell("set_has", &[&text, &sql.text(member)]);
-        let known = members.iter().map(|member| format!("({})", has(member))).join(" + ");
-        let listed = format!("1 + {} - {}", sql.spell("char_length", &[&text]), sql.spell("char_length", &[&format!("REPLACE({text}, ',', '')")]));
-        let ordered = sql.spell("set_of", &[&members.iter().map(|member| case(&[(has(member), sql.text(member))], None)).join(", ")]);
-        value.only_if(any_of(&[format!("{text} = ''"), format!("{known} = {listed}")]), "is not made of the members of its set", |value| Self { text: ordered, ..value })
+        let fold = |text: String| {
+            if to.collation.as_ref().is_some_and(|name| name.ends_with("_ci")) {
+                format!("LOWER({text})")
+            } else {
+                text
+            }
+        };
+        let fenced = sql.concat(&["','".into(), format!("REPLACE({}, ',', ',,')", fold(text.clone())), "','".into()]);
+        let unknown = members
+            .iter()
+            .fold(fenced, |rest, member| format!("REPLACE({rest}, {}, '')", fold(sql.text(&format!(",{member},")))));
+        let ordered = sql.spell(
+            "set_of",
+            &[&members.iter().map(|member| case(&[(has(member), sql.text(member))], None)).join(", ")],
+        );
+        value.only_if(
+            any_of(&[format!("{text} = ''"), format!("{unknown} = ''")]),
+            "is not made of the members of its set",
+            |value| Self { text: ordered, ..value },
+        )
     }
 
     fn into_other(self, to: &Column) -> Self {
@@ -345,7 +407,12 @@ fn number_scale(kind: &Kind) -> Option<u32> {
 pub fn number_range(kind: &Kind) -> Option<(String, String)> {
     let nines = |(precision, scale): (u32, u32), unsigned: bool| {
         let whole = "9".repeat(precision.saturating_sub(scale) as usize);
-        let high = format!("{}{}{}", if whole.is_empty() { "0" } else { &whole }, if scale > 0 { "." } else { "" }, "9".repeat(scale as usize));
+        let high = format!(
+            "{}{}{}",
+            if whole.is_empty() { "0" } else { &whole },
+            if scale > 0 { "." } else { "" },
+            "9".repeat(scale as usize)
+        );
         (if unsigned { "0".into() } else { format!("-{high}") }, high)
     };
     match kind {
@@ -363,7 +430,9 @@ pub fn differ(sql: &Sql, (a, a_type): (&str, &Column), (b, b_type): (&str, &Colu
     let exact = match &b_type.kind {
         Kind::Unknown => return sql.spell("untyped_distinct", &[a, b]),
         Kind::Lob => return sql.spell("lob_distinct", &[a, b]),
-        Kind::Text { .. } if b_type.charset() == Some("utf8mb4") && dialect.can(Can::ByteCollation) => Some("utf8_as_bytes"),
+        Kind::Text { .. } if b_type.charset() == Some("utf8mb4") && dialect.can(Can::ByteCollation) => {
+            Some("utf8_as_bytes")
+        }
         Kind::Enum(_) | Kind::Set(_) if a_type.collation == b_type.collation => None,
         kind if is_loose && (kind.has_collation() || b_type.loose) => Some("as_bytes"),
         Kind::Json | Kind::Other if !same_name(&b_type.declared, "uuid") => Some("opaque_as_bytes"),
@@ -380,7 +449,9 @@ pub fn differ(sql: &Sql, (a, a_type): (&str, &Column), (b, b_type): (&str, &Colu
 
 /// A value as text for people, never NULL.
 pub fn show(sql: &Sql, value: &str, of: &Column) -> String {
-    let text = sql.spell(if matches!(of.kind, Kind::Binary { .. } | Kind::Bit) { "show_bytes" } else { "show" }, &[value]);
-    let text = if of.kind == Kind::Other { sql.dialect.try_spell("show_opaque", &[value]).unwrap_or(text) } else { text };
+    let text =
+        sql.spell(if matches!(of.kind, Kind::Binary { .. } | Kind::Bit) { "show_bytes" } else { "show" }, &[value]);
+    let text =
+        if of.kind == Kind::Other { sql.dialect.try_spell("show_opaque", &[value]).unwrap_or(text) } else { text };
     if of.not_null { text } else { format!("COALESCE({text}, 'NULL')") }
 }

@@ -31,10 +31,20 @@ pub fn past_delete_limit(limit: Option<Limit>) -> String {
 
 impl Sync<'_> {
     /// Refuses the run with `message` if `condition` holds for `c.n`, a signed sum of counts.
-    pub fn count_guard(&self, purpose: impl Into<String>, counted: Vec<(Op, i64)>, condition: String, message: &str) -> Step {
+    pub fn count_guard(
+        &self,
+        purpose: impl Into<String>,
+        counted: Vec<(Op, i64)>,
+        condition: String,
+        message: &str,
+    ) -> Step {
         let counts = Select::from(self.sql.derived(&self.sql.select(&self.sum_of(&counted)), "c"));
         let ops = counted.iter().map(|(op, _)| *op).collect_vec();
-        self.step(purpose, Action::Guard(Guard { counted, ..Guard::new(counts.filter([condition]), message.to_owned()) })).needs(&ops)
+        self.step(
+            purpose,
+            Action::Guard(Guard { counted, ..Guard::new(counts.filter([condition]), message.to_owned()) }),
+        )
+        .needs(&ops)
     }
 
     /// Guards that need only the source.
@@ -46,14 +56,24 @@ impl Sync<'_> {
         let op = self.job.op.as_ref()?;
         let name = &op.column.name;
         let unknown = self.not_true(&[self.op_is(op.upsert.iter().chain(&op.delete).chain(&op.ignore))]);
-        let message = self.refusal(&[&format!("the op column {name} holds \""), "\", which is not listed under op"], &[show(self.sql, &self.sql.name(name), &op.column)]);
-        Some(self.guard(format!("Refuse an unknown value in {name}"), self.base(true, |column| column.name == *name).filter([unknown]), &message))
+        let message = self.refusal(
+            &[&format!("the op column {name} holds \""), "\", which is not listed under op"],
+            &[show(self.sql, &self.sql.name(name), &op.column)],
+        );
+        Some(self.guard(
+            format!("Refuse an unknown value in {name}"),
+            self.base(true, |column| column.name == *name).filter([unknown]),
+            &message,
+        ))
     }
 
     fn fit_guard(&self) -> Option<Step> {
         self.reason().filter(|_| self.job.reject.is_none())?;
         let rows = self.source_rows("s", Detail::Reason).filter(["s.rowsync_reason IS NOT NULL".into()]);
-        let message = self.refusal(&["", " (row with ", "). Correct it, or set reject"], &["s.rowsync_reason".into(), self.show_key("s")]);
+        let message = self.refusal(
+            &["", " (row with ", "). Correct it, or set reject"],
+            &["s.rowsync_reason".into(), self.show_key("s")],
+        );
         Some(self.guard(format!("Refuse a value that does not fit {}", self.target_label()), rows, &message))
     }
 
@@ -65,9 +85,11 @@ impl Sync<'_> {
         let keys = job.key_fields().map(|field| crate::render::named(&self.value(field).text, &sql.name(field.name())));
         let readable = self.has_bad_key().filter(|_| job.reject.is_some()).map(|bad| format!("NOT ({bad})"));
         let key = sql.columns("s", job.key_names());
-        let rows = Select::from(sql.derived(&sql.select(&self.read_rows(true, false).columns(keys).filter(readable)), "s"));
+        let rows =
+            Select::from(sql.derived(&sql.select(&self.read_rows(true, false).columns(keys).filter(readable)), "s"));
         let twice = Select { group_by: key, having: Some("COUNT(*) > 1".into()), ..rows };
-        let message = self.refusal(&["duplicate key in the source: ", ". Correct it, or set dedupe"], &[self.show_key("s")]);
+        let message =
+            self.refusal(&["duplicate key in the source: ", ". Correct it, or set dedupe"], &[self.show_key("s")]);
         Some(self.guard("Refuse two source rows with one key", twice, &message))
     }
 
@@ -81,7 +103,10 @@ impl Sync<'_> {
 
     /// Whether an empty source must not be taken at its word.
     pub fn distrusts_empty_source(&self) -> bool {
-        self.looks_for_missing() && self.applies(Op::Delete) && self.job.spec.min_source_rows != Some(0) && !self.planner.settings.allow_mass_delete
+        self.looks_for_missing()
+            && self.applies(Op::Delete)
+            && self.job.spec.min_source_rows != Some(0)
+            && !self.planner.settings.allow_mass_delete
     }
 
     fn size_guard(&self) -> Option<Step> {
@@ -89,14 +114,27 @@ impl Sync<'_> {
         let least = self.job.spec.min_source_rows.filter(|&least| least > 1 || least == 1 && !self.looks_for_missing());
         if let Some(least) = least {
             let first_rows = sql.select(&self.all_source_rows().column("1 AS n").limit(least));
-            let counted = Select::from(sql.derived(&sql.select(&Select::from(sql.derived(&first_rows, "r")).column("COUNT(*) AS n")), "c"));
-            let size = case(&[("c.n = 0".into(), "'is empty'".into())], Some(&sql.message(&["has ", " rows"], &["c.n".into()])));
+            let counted = Select::from(
+                sql.derived(&sql.select(&Select::from(sql.derived(&first_rows, "r")).column("COUNT(*) AS n")), "c"),
+            );
+            let size = case(
+                &[("c.n = 0".into(), "'is empty'".into())],
+                Some(&sql.message(&["has ", " rows"], &["c.n".into()])),
+            );
             let message = self.refusal(&["the source ", &format!(", and min_source_rows is {least}")], &[size]);
-            return Some(self.guard(format!("Refuse a source of fewer than {least} rows"), counted.filter([format!("c.n < {least}")]), &message));
+            return Some(self.guard(
+                format!("Refuse a source of fewer than {least} rows"),
+                counted.filter([format!("c.n < {least}")]),
+                &message,
+            ));
         }
-        let conditions = self.refresh_is_due().into_iter().chain([format!("NOT {}", self.source_has_rows()), sql.exists(self.current_rows())]);
+        let conditions = self
+            .refresh_is_due()
+            .into_iter()
+            .chain([format!("NOT {}", self.source_has_rows()), sql.exists(self.current_rows())]);
         let message = self.refusal(&["the source is empty: see min_source_rows"], &[]);
-        self.distrusts_empty_source().then(|| self.guard("Refuse an empty source", Select::default().filter(conditions), &message))
+        self.distrusts_empty_source()
+            .then(|| self.guard("Refuse an empty source", Select::default().filter(conditions), &message))
     }
 
     /// Guards over the new and changed rows.
@@ -108,20 +146,52 @@ impl Sync<'_> {
             (Op::LandsOutside, "a source row would land outside target.where: "),
             (Op::NoShard, "shard_by gives no position in the list of shards for "),
         ];
-        let (ops, causes): (Vec<_>, Vec<_>) = causes.into_iter().filter(|(op, _)| self.finds(*op)).map(|(op, cause)| (op, (self.has_op("s", &[op]), self.sql.text(cause)))).unzip();
+        let (ops, causes): (Vec<_>, Vec<_>) = causes
+            .into_iter()
+            .filter(|(op, _)| self.finds(*op))
+            .map(|(op, cause)| (op, (self.has_op("s", &[op]), self.sql.text(cause))))
+            .unzip();
         if let Some(((_, last), others)) = causes.split_last() {
             let message = self.refusal(&["", "", ""], &[case(others, Some(last)), self.show_key("s")]);
-            steps.push(self.guard("Refuse a row that does not belong to this sync", self.changed(&ops), &message).needs(&ops));
+            steps.push(
+                self.guard("Refuse a row that does not belong to this sync", self.changed(&ops), &message).needs(&ops),
+            );
+        }
+        let inserting = self.inserting_ops();
+        if let Some(name) = self.unfilled_column().filter(|_| !inserting.is_empty()) {
+            let message = self.refusal(
+                &[
+                    &format!("{name} is NOT NULL and has no default, so the new row with "),
+                    " needs a value for it under map",
+                ],
+                &[self.show_key("s")],
+            );
+            steps.push(
+                self.guard(format!("Refuse a new row, for lack of {name}"), self.changed(&inserting), &message)
+                    .needs(&inserting),
+            );
         }
         if let Some(limit) = job.spec.max_updates.filter(|_| self.applies(Op::Update)) {
             let counted = [Op::Update, Op::Move].into_iter().filter(|op| self.finds(*op)).map(|op| (op, 1)).collect();
-            let message = self.refusal(&["", &format!(" rows would be updated, more than max_updates ({limit})")], &["c.n".into()]);
-            steps.push(self.count_guard("Refuse too many updates", counted, exceeds(Some(limit), "c.n", &self.sql.count(self.current_rows())), &message));
+            let message = self
+                .refusal(&["", &format!(" rows would be updated, more than max_updates ({limit})")], &["c.n".into()]);
+            steps.push(self.count_guard(
+                "Refuse too many updates",
+                counted,
+                exceeds(Some(limit), "c.n", &self.sql.count(self.current_rows())),
+                &message,
+            ));
         }
         if let Some(reject) = job.reject.as_ref().filter(|_| self.rejection("s", &[]).is_some()) {
             let too_many = exceeds(Some(reject.max), "c.n", &self.sql.count(self.source_rows("s", Detail::None)));
-            let example = self.rejected(Detail::Reason).map(|(rows, reason)| self.sql.scalar(&rows.column(format!("MIN({reason})")))).unwrap_or_default();
-            let message = self.refusal(&["", &format!(" rows do not fit, more than reject.max ({}). One of them: ", reject.max), ""], &["c.n".into(), format!("COALESCE({example}, '')")]);
+            let example = self
+                .rejected(Detail::Reason)
+                .map(|(rows, reason)| self.sql.scalar(&rows.column(format!("MIN({reason})"))))
+                .unwrap_or_default();
+            let message = self.refusal(
+                &["", &format!(" rows do not fit, more than reject.max ({}). One of them: ", reject.max), ""],
+                &["c.n".into(), format!("COALESCE({example}, '')")],
+            );
             steps.extend(self.tally(Op::Rejected));
             steps.push(self.count_guard("Refuse too many bad rows", vec![(Op::Rejected, 1)], too_many, &message));
         }
@@ -136,7 +206,12 @@ impl Sync<'_> {
     pub fn rechecks_deletes(&self) -> bool {
         let settings = self.planner.settings;
         let is_stable = self.can(Can::StableReads) && (settings.owns_transaction || self.can(Can::FlexibleTypes));
-        self.limits_deletes() && !self.staged && !is_stable && self.can(Can::Variables) && !settings.single_statement && !self.planner.only_reads()
+        self.limits_deletes()
+            && !self.staged
+            && !is_stable
+            && self.can(Can::Variables)
+            && !settings.single_statement
+            && !self.planner.only_reads()
     }
 
     fn rows_before(&self) -> (String, String) {
@@ -153,13 +228,23 @@ impl Sync<'_> {
         let mut whole = self.sql.count(self.current_rows());
         if self.rechecks_deletes() {
             let (variable, name) = self.rows_before();
-            steps.push(self.assign(format!("Count the rows of {target}"), &name, self.current_rows().column("COUNT(*)")).needs(&[Op::Delete]));
+            steps.push(
+                self.assign(format!("Count the rows of {target}"), &name, self.current_rows().column("COUNT(*)"))
+                    .needs(&[Op::Delete]),
+            );
             whole = variable;
         }
-        let gained = [Op::Insert, Op::Revive].into_iter().filter(|op| self.job.mode == Mode::Reload && self.applies(*op));
-        let counted = [(Op::Delete, 1)].into_iter().chain(self.kept.get().map(|_| Op::Kept).into_iter().chain(gained).map(|op| (op, -1))).collect();
+        let gained =
+            [Op::Insert, Op::Revive].into_iter().filter(|op| self.job.mode == Mode::Reload && self.applies(*op));
+        let counted = [(Op::Delete, 1)]
+            .into_iter()
+            .chain(self.kept.get().map(|_| Op::Kept).into_iter().chain(gained).map(|op| (op, -1)))
+            .collect();
         let message = self.refusal(&["", &format!(" rows would go, {}", past_delete_limit(limit))], &["c.n".into()]);
-        steps.push(self.count_guard("Refuse a mass delete", counted, exceeds(limit, "c.n", &whole), &message).needs(&[Op::Delete]));
+        steps.push(
+            self.count_guard("Refuse a mass delete", counted, exceeds(limit, "c.n", &whole), &message)
+                .needs(&[Op::Delete]),
+        );
         steps
     }
 
@@ -167,23 +252,41 @@ impl Sync<'_> {
     pub fn recheck_deletes(&self) -> Option<Step> {
         self.rechecks_deletes().then(|| {
             let (before, _) = self.rows_before();
-            let lost = Select::from(self.sql.derived(&self.sql.select(&self.current_rows().column(format!("{before} - COUNT(*) AS n"))), "c"));
+            let lost = Select::from(
+                self.sql
+                    .derived(&self.sql.select(&self.current_rows().column(format!("{before} - COUNT(*) AS n"))), "c"),
+            );
             let mut signs = vec![all_of(&[exceeds(self.job.spec.max_deletes, "c.n", &before)])];
             if self.distrusts_empty_source() {
-                let is_refilled = if self.job.mode == Mode::Reload { String::new() } else { format!(" AND NOT {}", self.source_has_rows()) };
+                let is_refilled = if self.job.mode == Mode::Reload {
+                    String::new()
+                } else {
+                    format!(" AND NOT {}", self.source_has_rows())
+                };
                 signs.push(format!("c.n > 0 AND c.n = {before}{is_refilled}"));
             }
             let message = self.refusal(&["the source is now empty, or past max_deletes"], &[]);
-            self.guard("Refuse a mass delete again, in case the source changed meanwhile", lost.filter([any_of(&signs)]), &message).needs(&[Op::Delete])
+            self.guard(
+                "Refuse a mass delete again, in case the source changed meanwhile",
+                lost.filter([any_of(&signs)]),
+                &message,
+            )
+            .needs(&[Op::Delete])
         })
     }
 
     /// Where the scope depends on values that only the server knows, it is checked after the writes.
     pub fn recheck_scope(&self) -> Option<Step> {
         (self.finds(Op::HeldOutside) && !self.can_foresee_scope()).then(|| {
-            let rows = self.incoming("s", &[Op::Insert, Op::Revive, Op::Update]).join(Join::inner(self.target("t"), [self.same_key("s", "t"), self.is_open("t")].concat()));
+            let rows = self
+                .incoming("s", &[Op::Insert, Op::Revive, Op::Update])
+                .join(Join::inner(self.target("t"), [self.same_key("s", "t"), self.is_open("t")].concat()));
             let message = self.refusal(&["a source row would land outside target.where: ", ""], &[self.show_key("s")]);
-            self.guard("Refuse a row that landed outside this sync", rows.filter([self.not_true(&self.in_scope("t"))]), &message)
+            self.guard(
+                "Refuse a row that landed outside this sync",
+                rows.filter([self.not_true(&self.in_scope("t"))]),
+                &message,
+            )
         })
     }
 

@@ -11,52 +11,128 @@ const COUNTS: [&str; 5] = ["inserted", "updated", "deleted", "skipped", "rejecte
 impl Sync<'_> {
     pub fn set_aside(&self) -> Option<Step> {
         let (sql, into) = (self.sql, &self.job.reject.as_ref()?.into);
-        let columns = [("sync_name", "name_type"), ("rejected_at", "time_type"), ("reason", "text_type"), ("row_data", "text_type")];
-        self.planner.ensure_table("Make the table for rejected rows", &self.planner.own_table(into.clone(), &columns), vec![self.planner.numbering()]);
+        let columns = [
+            ("sync_name", "name_type"),
+            ("rejected_at", "time_type"),
+            ("reason", "text_type"),
+            ("row_data", "text_type"),
+        ];
+        self.planner.ensure_table(
+            "Make the table for rejected rows",
+            &self.planner.own_table(into.clone(), &columns),
+            vec![self.planner.numbering()],
+        );
         let (rows, reason) = self.rejected(Detail::Everything)?;
         let name = sql.text(&self.job.name);
         let exact = |text: &str| sql.dialect.convert("as_bytes", &[text]);
-        let is_listed = [format!("r.sync_name = {name}"), format!("{} = {}", exact("r.row_data"), exact("s.rowsync_row"))];
-        let rows = rows.filter([sql.not_exists(Select::from(sql.aliased(&sql.table(into), "r")).filter(is_listed))]).columns([name, self.planner.now(), reason, "s.rowsync_row".into()]);
-        let insert = Write::Insert { table: sql.table(into), columns: columns.map(|(name, _)| name.to_owned()).into(), overriding: None, rows };
-        Some(self.step(format!("Set the bad rows aside in {}", sql.label(into)), Action::Write(insert)).needs(&[Op::Rejected]))
+        let is_listed =
+            [format!("r.sync_name = {name}"), format!("{} = {}", exact("r.row_data"), exact("s.rowsync_row"))];
+        let rows = rows
+            .filter([sql.not_exists(Select::from(sql.aliased(&sql.table(into), "r")).filter(is_listed))])
+            .columns([name, self.planner.now(), reason, "s.rowsync_row".into()]);
+        let insert = Write::Insert {
+            table: sql.table(into),
+            columns: columns.map(|(name, _)| name.to_owned()).into(),
+            overriding: None,
+            rows,
+        };
+        Some(
+            self.step(format!("Set the bad rows aside in {}", sql.label(into)), Action::Write(insert))
+                .needs(&[Op::Rejected]),
+        )
     }
 
     /// Each reported count as a signed sum of ops.
     pub fn reported(&self) -> [Vec<(Op, i64)>; 5] {
-        let sum = |ops: &[Op], applied: bool| ops.iter().filter(|op| self.finds(**op) && self.applies(**op) == applied).map(|op| (*op, 1)).collect::<Vec<_>>();
+        let sum = |ops: &[Op], applied: bool| {
+            ops.iter()
+                .filter(|op| self.finds(**op) && self.applies(**op) == applied)
+                .map(|op| (*op, 1))
+                .collect::<Vec<_>>()
+        };
         let kept = |sign| self.kept.get().map(|_| (Op::Kept, sign));
         let skipped = match self.job.mode {
-            Mode::Append => [(Op::Offered, 1)].into_iter().chain(self.applies(Op::Insert).then_some((Op::Insert, -1))).collect(),
-            _ => sum(&[Op::Insert, Op::Revive, Op::Update, Op::Move, Op::Delete], false).into_iter().chain(kept(1)).collect(),
+            Mode::Append => {
+                [(Op::Offered, 1)].into_iter().chain(self.applies(Op::Insert).then_some((Op::Insert, -1))).collect()
+            }
+            _ => sum(&[Op::Insert, Op::Revive, Op::Update, Op::Move, Op::Return, Op::Delete], false)
+                .into_iter()
+                .chain(kept(1))
+                .collect(),
         };
         let rejected = self.rejection("s", &[]).map(|_| (Op::Rejected, 1));
-        [sum(&[Op::Insert, Op::Revive], true), sum(&[Op::Update, Op::Move], true), sum(&[Op::Delete], true).into_iter().chain(kept(-1)).collect(), skipped, Vec::from_iter(rejected)]
+        [
+            sum(&[Op::Insert, Op::Revive, Op::Return], true),
+            sum(&[Op::Update, Op::Move], true),
+            sum(&[Op::Delete], true).into_iter().chain(kept(-1)).collect(),
+            skipped,
+            Vec::from_iter(rejected),
+        ]
     }
 
     /// Creates the log. A run writes its row when it knows the outcome; a script writes one that commits with the rows.
     pub fn log(&self) -> Option<Step> {
         let (sql, log) = (self.sql, self.job.log.as_ref()?);
-        let columns: Vec<_> = [("sync_name", "name_type"), ("started_at", "time_type"), ("finished_at", "time_type"), ("outcome", "name_type"), ("message", "text_type")].into_iter().chain(COUNTS.map(|count| (count, "count_type"))).collect();
-        self.planner.ensure_table("Make the log", &self.planner.own_table(log.clone(), &columns), vec![self.planner.numbering()]);
+        let columns: Vec<_> = [
+            ("sync_name", "name_type"),
+            ("started_at", "time_type"),
+            ("finished_at", "time_type"),
+            ("outcome", "name_type"),
+            ("message", "text_type"),
+        ]
+        .into_iter()
+        .chain(COUNTS.map(|count| (count, "count_type")))
+        .collect();
+        self.planner.ensure_table(
+            "Make the log",
+            &self.planner.own_table(log.clone(), &columns),
+            vec![self.planner.numbering()],
+        );
         (self.planner.settings.intent == super::Intent::Print).then(|| {
-            let counts = self.reported().map(|sum| if sum.is_empty() { "0".into() } else { sql.scalar(&self.sum_of(&sum)) });
-            let insert = log_entry(sql, log, [sql.text(&self.job.name), self.planner.now(), "NULL".into(), "'ok'".into(), "NULL".into()], counts);
+            let counts =
+                self.reported().map(|sum| if sum.is_empty() { "0".into() } else { sql.scalar(&self.sum_of(&sum)) });
+            let insert = log_entry(
+                sql,
+                log,
+                [sql.text(&self.job.name), self.planner.now(), "NULL".into(), "'ok'".into(), "NULL".into()],
+                counts,
+            );
             self.step(format!("Log the run in {}", sql.label(log)), Action::Write(insert))
         })
     }
 
     pub fn finish_log(&self) -> Option<Step> {
-        let (sql, log) = (self.sql, self.job.log.as_ref().filter(|_| self.planner.settings.intent == super::Intent::Print)?);
+        let (sql, log) =
+            (self.sql, self.job.log.as_ref().filter(|_| self.planner.settings.intent == super::Intent::Print)?);
         let conditions = vec![format!("l.sync_name = {}", sql.text(&self.job.name)), "l.finished_at IS NULL".into()];
-        let rows = crate::render::Touched { table: sql.table(log), alias: "l", driver: None, conditions, identity: Vec::new() };
+        let rows = crate::render::Touched {
+            table: sql.table(log),
+            alias: "l",
+            driver: None,
+            conditions,
+            identity: Vec::new(),
+        };
         let set = vec![crate::render::Assignment { column: "finished_at".into(), value: sql.spell("clock", &[]) }];
         Some(self.step("Log when it finished", Action::Write(Write::Update { rows, set })))
     }
 }
 
 /// `about` is the sync's name, its start and end, the outcome and the message.
-pub fn log_entry(sql: &crate::render::Sql, log: &crate::catalog::TableName, about: [String; 5], counts: [String; 5]) -> Write {
-    let columns = ["sync_name", "started_at", "finished_at", "outcome", "message"].into_iter().chain(COUNTS).map(str::to_owned).collect();
-    Write::Insert { table: sql.table(log), columns, overriding: None, rows: Select::default().columns(about).columns(counts) }
+pub fn log_entry(
+    sql: &crate::render::Sql,
+    log: &crate::catalog::TableName,
+    about: [String; 5],
+    counts: [String; 5],
+) -> Write {
+    let columns = ["sync_name", "started_at", "finished_at", "outcome", "message"]
+        .into_iter()
+        .chain(COUNTS)
+        .map(str::to_owned)
+        .collect();
+    Write::Insert {
+        table: sql.table(log),
+        columns,
+        overriding: None,
+        rows: Select::default().columns(about).columns(counts),
+    }
 }

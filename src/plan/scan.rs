@@ -28,7 +28,8 @@ struct Pass {
 impl Sync<'_> {
     pub fn is_large(&self) -> bool {
         let tables = self.job.reads.iter().filter_map(|name| self.planner.catalog.tables.get(name));
-        let rows = |tables: &mut dyn Iterator<Item = &std::rc::Rc<Table>>| tables.filter_map(|table| table.rows).sum::<u64>();
+        let rows =
+            |tables: &mut dyn Iterator<Item = &std::rc::Rc<Table>>| tables.filter_map(|table| table.rows).sum::<u64>();
         rows(&mut tables.into_iter()).max(rows(&mut self.job.target.tables.iter())) >= Catalog::LARGE
     }
 
@@ -38,23 +39,40 @@ impl Sync<'_> {
         let field = &job.fields[job.split_key?];
         let source_column = self.plain_column(field)?;
         let has_plain_order = match &field.column.kind {
-            Kind::Int { .. } | Kind::Decimal { .. } | Kind::Text { .. } | Kind::Binary { .. } | Kind::Date | Kind::DateTime { zoned: false, .. } => true,
+            Kind::Int { .. }
+            | Kind::Decimal { .. }
+            | Kind::Text { .. }
+            | Kind::Binary { .. }
+            | Kind::Date
+            | Kind::DateTime { zoned: false, .. } => true,
             _ => field.column.declared == "uuid",
         };
         let is_indexed = self.is_source_indexed_on([field].into_iter()) && job.table().is_indexed_on(&[field.name()]);
-        let is_worth_it = self.can(Can::ParallelConnections) && self.is_large() && self.planner.settings.intent != Intent::Print;
+        let is_worth_it =
+            self.can(Can::ParallelConnections) && self.is_large() && self.planner.settings.intent != Intent::Print;
         // Workers see nothing of the open transaction.
         let is_first = job.place.wave == 0 && job.pre_sql.is_empty() || self.planner.only_reads();
-        let is_simple = job.dedupe.is_empty() && !job.is_sharded() && job.target.missing.is_empty() && (job.reject.is_none() || self.orphan_reasons("s", &[]).is_empty());
+        let is_simple = job.dedupe.is_empty()
+            && !job.is_sharded()
+            && job.target.missing.is_empty()
+            && (job.reject.is_none() || self.orphan_reasons("s", &[]).is_empty());
         let column = of.column(if is_target { field.name() } else { source_column })?;
         let column = Column { not_null: field.column.not_null && field.value_type.not_null, ..column.clone() };
-        (has_plain_order && is_indexed && is_worth_it && is_first && is_simple).then(|| Split { table: of.name.clone(), column })
+        (has_plain_order && is_indexed && is_worth_it && is_first && is_simple)
+            .then(|| Split { table: of.name.clone(), column })
     }
 
     fn tuning(&self, split: Option<&Split>, whole_table_hash: bool) -> Tuning {
-        let hashes = |field: &Field| !self.can_match_null(field) && self.plain_column(field).is_some() && !matches!(field.column.kind, Kind::Enum(_) | Kind::Set(_) | Kind::Bit | Kind::Year);
+        let hashes = |field: &Field| {
+            !self.can_match_null(field)
+                && self.plain_column(field).is_some()
+                && !matches!(field.column.kind, Kind::Enum(_) | Kind::Set(_) | Kind::Bit | Kind::Year)
+        };
         let is_bounded = split.is_some() && self.splits_both_sides() || whole_table_hash && self.is_large();
-        Tuning { hashed: self.can(Can::NeedsHashJoinHint) && is_bounded && self.job.key_fields().all(hashes), ranged: split.is_some() }
+        Tuning {
+            hashed: self.can(Can::NeedsHashJoinHint) && is_bounded && self.job.key_fields().all(hashes),
+            ranged: split.is_some(),
+        }
     }
 
     fn passes(&self) -> Vec<Pass> {
@@ -62,23 +80,42 @@ impl Sync<'_> {
         let (source, target) = (self.source_label(), self.target_label());
         let with_op = |op: String, columns: Vec<(String, String)>| [vec![("rowsync_op".into(), op)], columns].concat();
         let from = |alias: &str, field: &Field| (sql.name(field.name()), sql.column(alias, field.name()));
-        let by_source = job.source.shards.first().and_then(|shard| self.split(&shard.table, false)).filter(|_| job.watermark.is_none());
+        let by_source = job
+            .source
+            .shards
+            .first()
+            .and_then(|shard| self.split(&shard.table, false))
+            .filter(|_| job.watermark.is_none());
         let tuning = self.tuning(by_source.as_ref(), false);
         if let Some(Comparison { rows, op, .. }) = self.full_comparison(tuning) {
             let either = |field: &Field| match (from("s", field), from("t", field)) {
                 ((name, s), (_, t)) if job.is_key(field) => (name, format!("COALESCE({s}, {t})")),
                 (column, _) => column,
             };
-            return vec![Pass { purpose: format!("Find the rows that differ between {source} and {target}"), rows, columns: with_op(op, job.fields.iter().map(either).collect()), split: by_source }];
+            return vec![Pass {
+                purpose: format!("Find the rows that differ between {source} and {target}"),
+                rows,
+                columns: with_op(op, job.fields.iter().map(either).collect()),
+                split: by_source,
+            }];
         }
         let Comparison { rows, op, .. } = self.comparison(tuning);
-        let columns = with_op(op, job.fields.iter().map(|field| from("s", field)).chain(self.shard_columns()).collect());
-        let mut passes = vec![Pass { purpose: format!("Find the rows of {source} that are new or changed"), rows, columns, split: by_source }];
+        let columns =
+            with_op(op, job.fields.iter().map(|field| from("s", field)).chain(self.shard_columns()).collect());
+        let mut passes = vec![Pass {
+            purpose: format!("Find the rows of {source} that are new or changed"),
+            rows,
+            columns,
+            split: by_source,
+        }];
         if self.finds(Op::Delete) && !job.key.is_empty() {
             let scans_target = job.deletes_missing() && job.key_fields().any(|field| !self.can_match_null(field));
             let split = self.split(job.table(), true).filter(|_| scans_target && self.refresh_is_due().is_none());
             let former_shard = job.is_sharded().then(|| ("rowsync_from".into(), "t.rowsync_shard".into()));
-            let columns = with_op(Op::Delete.literal(), job.key_fields().map(|field| from("t", field)).chain(former_shard).collect());
+            let columns = with_op(
+                Op::Delete.literal(),
+                job.key_fields().map(|field| from("t", field)).chain(former_shard).collect(),
+            );
             let rows = self.missing_rows(self.tuning(split.as_ref(), scans_target));
             passes.push(Pass { purpose: format!("Find the rows to delete from {target}"), rows, columns, split });
         }
@@ -90,14 +127,22 @@ impl Sync<'_> {
         let dialect = &self.sql.dialect;
         let own = |name: &str, kind: &str| Column::declare(name, &dialect.spell(kind, &[]), dialect);
         let mut columns = vec![own("rowsync_op", "op_type")];
-        columns.extend(job.fields.iter().map(|field| &field.column).chain(self.carried_columns()).map(|column| column.values_as(&column.name)));
+        columns.extend(
+            job.fields
+                .iter()
+                .map(|field| &field.column)
+                .chain(self.carried_columns())
+                .map(|column| column.values_as(&column.name)),
+        );
         let mut indexes = vec![job.key_names().into_iter().map(str::to_owned).collect_vec()];
         for name in ["rowsync_shard", "rowsync_from"].into_iter().filter(|_| job.is_sharded()) {
             columns.push(own(name, "count_type"));
             indexes.push(vec![name.into()]);
         }
-        let is_identity = !job.key.is_empty() && job.table().identity().is_some_and(|identity| identity == job.key_names());
-        let primary_key = (is_identity && job.spec.commit_every.is_none() && !job.is_sharded()).then(|| indexes.remove(0));
+        let is_identity =
+            !job.key.is_empty() && job.table().identity().is_some_and(|identity| identity == job.key_names());
+        let primary_key =
+            (is_identity && job.spec.commit_every.is_none() && !job.is_sharded()).then(|| indexes.remove(0));
         WorkTable { columns, primary_key, indexes }
     }
 
@@ -121,7 +166,8 @@ impl Sync<'_> {
     /// Counts `op` for the report. A printed script has no report.
     pub fn tally(&self, op: Op) -> Option<Step> {
         let counts = Select { columns: vec![op.literal(), "COUNT(*)".into()], ..self.count_of(op) };
-        (self.planner.settings.intent != Intent::Print).then(|| self.count_step("Count the changes".into(), counts, None))
+        (self.planner.settings.intent != Intent::Print)
+            .then(|| self.count_step("Count the changes".into(), counts, None))
     }
 
     pub fn scan(&self) -> Vec<Step> {
@@ -133,17 +179,45 @@ impl Sync<'_> {
         let passes = self.passes();
         let mut steps = Vec::new();
         // An engine that splits the work itself is told how many workers to use.
-        let parallel = sql.dialect.try_spell("parallel_hint", &[&settings.workers.to_string()]).filter(|_| self.is_large() && job.spec.hints.is_empty() && job.watermark.is_none());
+        let parallel = sql
+            .dialect
+            .try_spell("parallel_hint", &[&settings.workers.to_string()])
+            .filter(|_| self.is_large() && job.spec.hints.is_empty() && job.watermark.is_none());
         let hint = parallel.map(|hint| sql.spell("hint", &[&hint]));
         if self.staged && !self.planner.only_reads() {
-            let work = self.planner.work_table(self, "work", self.work_table(), passes.iter().any(|pass| pass.split.is_some()));
+            let work = self.planner.work_table(
+                self,
+                "work",
+                self.work_table(),
+                passes.iter().any(|pass| pass.split.is_some()),
+            );
             for Pass { purpose, rows, columns, split } in passes {
-                let rows = Select { hint: hint.clone(), ..rows }.columns(columns.iter().map(|(name, value)| named(value, name)));
-                let fill = Write::Insert { table: work.clone(), columns: columns.into_iter().map(|(name, _)| name).collect(), overriding: None, rows };
-                steps.push(self.step(purpose, if is_printed { Action::Write(fill) } else { Action::Scan { sql: sql.write(&fill, &self.hints()), split } }));
+                let rows = Select { hint: hint.clone(), ..rows }
+                    .columns(columns.iter().map(|(name, value)| named(value, name)));
+                let fill = Write::Insert {
+                    table: work.clone(),
+                    columns: columns.into_iter().map(|(name, _)| name).collect(),
+                    overriding: None,
+                    rows,
+                };
+                steps.push(self.step(
+                    purpose,
+                    if is_printed {
+                        Action::Write(fill)
+                    } else {
+                        Action::Scan { sql: sql.write(&fill, &self.hints()), split }
+                    },
+                ));
             }
-            steps.extend(sql.dialect.try_spell("analyze", &[&work]).map(|analyze| self.step("Tell the optimizer how few they are", Action::Statement(analyze))));
-            steps.extend((!is_printed).then(|| self.count_step("Count the changes".into(), self.by_op(sql.aliased(&work, "c")), None)));
+            steps.extend(
+                sql.dialect
+                    .try_spell("analyze", &[&work])
+                    .map(|analyze| self.step("Tell the optimizer how few they are", Action::Statement(analyze))),
+            );
+            steps.extend(
+                (!is_printed)
+                    .then(|| self.count_step("Count the changes".into(), self.by_op(sql.aliased(&work, "c")), None)),
+            );
             self.work.set(work).expect("a sync is scanned once");
         } else {
             for Pass { purpose, rows, columns, split } in passes {

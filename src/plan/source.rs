@@ -47,7 +47,9 @@ pub fn field_value<'a>(sql: &'a Sql, job: &Job, catalog: &Catalog, field: &Field
         // A literal has none of its column's type or collation.
         value.text = match &field.column {
             column if column.declared.is_empty() => value.text,
-            column if value.text == "NULL" || !column.kind.is_text() => sql.spell("typed", &[&value.text, &column.declared]),
+            column if value.text == "NULL" || !column.kind.is_text() => {
+                sql.spell("typed", &[&value.text, &column.declared])
+            }
             _ => value.text,
         };
         value.of.strict = true;
@@ -60,7 +62,8 @@ pub fn field_value<'a>(sql: &'a Sql, job: &Job, catalog: &Catalog, field: &Field
     if let Some(format) = &field.format {
         value = dates::to_iso(sql, value, format);
     }
-    let padded = field.read_as.as_ref().is_some_and(|declared| matches!(declared.kind, Kind::Text { padded: true, .. }));
+    let padded =
+        field.read_as.as_ref().is_some_and(|declared| matches!(declared.kind, Kind::Text { padded: true, .. }));
     value = match (&field.read_as, field.length) {
         (_, Some(length)) => value.cut(length, padded),
         (Some(declared), None) if declared.kind.is_text() => value.as_text(),
@@ -108,7 +111,9 @@ impl Sync<'_> {
         let (sql, source) = (self.sql, &self.job.source);
         let (from, label) = match (&source.query, source.shards.get(shard)) {
             (Some(query), _) => (sql.derived(&query.plain(sql, None), "q"), None),
-            (None, shard) => shard.map(|shard| (sql.table(&shard.table.name), Some(sql.text(&shard.label)))).expect("a source has a query or a table"),
+            (None, shard) => shard
+                .map(|shard| (sql.table(&shard.table.name), Some(sql.text(&shard.label))))
+                .expect("a source has a query or a table"),
         };
         Select::from(from).filter(source.filter.iter().map(|filter| filter.plain(sql, label.as_deref())))
     }
@@ -124,13 +129,25 @@ impl Sync<'_> {
         if source.shards.len() < 2 {
             return rows(0);
         }
-        let columns = if source.open { vec!["s.*".into()] } else { sql.names(source.columns.iter().filter(|column| needs(column)).map(|column| &column.name)) };
+        let columns = if source.open {
+            vec!["s.*".into()]
+        } else {
+            sql.names(source.columns.iter().filter(|column| needs(column)).map(|column| &column.name))
+        };
         let shard = |at: usize| {
-            let mut rows = rows(at).columns(columns.clone()).column(format!("{} AS rowsync_origin", sql.text(&source.shards[at].label)));
+            let mut rows = rows(at)
+                .columns(columns.clone())
+                .column(format!("{} AS rowsync_origin", sql.text(&source.shards[at].label)));
             if source.open {
                 rows.from = sql.aliased(&rows.from, "s");
             }
-            sql.select(&rows.columns(self.in_window(at).filter(|_| !only_window && self.ranks_beyond_window()).map(|fresh| format!("{} AS rowsync_fresh", one_if(fresh)))))
+            sql.select(
+                &rows.columns(
+                    self.in_window(at)
+                        .filter(|_| !only_window && self.ranks_beyond_window())
+                        .map(|fresh| format!("{} AS rowsync_fresh", one_if(fresh))),
+                ),
+            )
         };
         Select::from(sql.derived(&sql.union("UNION ALL", &(0..source.shards.len()).map(shard).collect_vec()), "shards"))
     }
@@ -139,7 +156,11 @@ impl Sync<'_> {
     fn relation(&self, rows: Select, columns: Vec<String>, alias: &str) -> String {
         let is_table = self.job.source.shards.len() == 1 && rows.conditions.is_empty() && !rows.distinct;
         let is_plain = |column: &String| self.job.fields.iter().any(|field| *column == self.sql.name(field.name()));
-        if is_table && columns.iter().all(is_plain) { self.sql.aliased(&rows.from, alias) } else { self.sql.derived(&self.sql.select(&rows.columns(columns)), alias) }
+        if is_table && columns.iter().all(is_plain) {
+            self.sql.aliased(&rows.from, alias)
+        } else {
+            self.sql.derived(&self.sql.select(&rows.columns(columns)), alias)
+        }
     }
 
     fn field_columns<'f>(&self, fields: impl Iterator<Item = &'f Field>) -> Vec<String> {
@@ -171,8 +192,11 @@ impl Sync<'_> {
     pub fn read_rows(&self, only_window: bool, all_columns: bool) -> Select {
         let job = self.job;
         let needs = |column: &Column| {
-            let mut fragments = job.fields.iter().map(|field| &field.value).chain(job.dedupe.iter().map(|term| &term.value));
-            all_columns || job.op.as_ref().is_some_and(|op| op.column.name == column.name) || fragments.any(|fragment| fragment.mentions(&column.name))
+            let mut fragments =
+                job.fields.iter().map(|field| &field.value).chain(job.dedupe.iter().map(|term| &term.value));
+            all_columns
+                || job.op.as_ref().is_some_and(|op| op.column.name == column.name)
+                || fragments.any(|fragment| fragment.mentions(&column.name))
         };
         self.base(only_window, needs).filter(job.op.iter().map(|op| self.op_is(op.upsert.iter().chain(&op.delete))))
     }
@@ -180,19 +204,35 @@ impl Sync<'_> {
     /// Conditions under which one of `fields` does not fit, each with the reason as text.
     pub fn misfits<'f>(&self, fields: impl Iterator<Item = &'f Field>) -> Vec<(String, String)> {
         let sql = self.sql;
-        fields.flat_map(|field| {
-            let (raw, name) = (self.raw(&field.value), field.name());
-            let shown = sql.spell("cut", &[&show(sql, &raw, &Column { not_null: true, ..field.value_type.clone() }), SHOWN_CHARACTERS]);
-            let is_null = (field.column.not_null && !field.value_type.not_null).then(|| (format!("{raw} IS NULL"), sql.text(&format!("{name} is NULL, but the column is NOT NULL"))));
-            let others = self.value(field).misfits.iter().map(move |(condition, why)| (condition.clone(), sql.message(&[&format!("{name} \""), &format!("\" {why}")], std::slice::from_ref(&shown))));
-            is_null.into_iter().chain(others)
-        }).collect()
+        fields
+            .flat_map(|field| {
+                let (raw, name) = (self.raw(&field.value), field.name());
+                let shown = sql.spell(
+                    "cut",
+                    &[&show(sql, &raw, &Column { not_null: true, ..field.value_type.clone() }), SHOWN_CHARACTERS],
+                );
+                let is_null = (field.column.not_null && !field.value_type.not_null).then(|| {
+                    (format!("{raw} IS NULL"), sql.text(&format!("{name} is NULL, but the column is NOT NULL")))
+                });
+                let others = self.value(field).misfits.iter().map(move |(condition, why)| {
+                    (
+                        condition.clone(),
+                        sql.message(&[&format!("{name} \""), &format!("\" {why}")], std::slice::from_ref(&shown)),
+                    )
+                });
+                is_null.into_iter().chain(others)
+            })
+            .collect()
     }
 
     /// Why a row does not fit. Of a row that asks for a delete, only the key has to.
     pub fn reason(&self) -> Option<String> {
-        let (key, others) = (self.misfits(self.job.key_fields()), self.misfits(self.job.fields.iter().filter(|field| !self.job.is_key(field))));
-        let is_delete = self.job.op.iter().filter(|_| !others.is_empty()).map(|op| (self.op_is(&op.delete), "NULL".to_owned()));
+        let (key, others) = (
+            self.misfits(self.job.key_fields()),
+            self.misfits(self.job.fields.iter().filter(|field| !self.job.is_key(field))),
+        );
+        let is_delete =
+            self.job.op.iter().filter(|_| !others.is_empty()).map(|op| (self.op_is(&op.delete), "NULL".to_owned()));
         let branches: Vec<_> = key.into_iter().chain(is_delete).chain(others.clone()).collect();
         (!branches.is_empty()).then(|| case(&branches, None))
     }
@@ -200,7 +240,10 @@ impl Sync<'_> {
     /// With `dedupe`, a row outside the watermark's window can beat one inside it.
     fn ranks_beyond_window(&self) -> bool {
         let (Some(mark), Some(first)) = (&self.job.watermark, self.job.dedupe.first()) else { return false };
-        !(first.descending && first.value.as_column() == Some(&mark.column.name) && mark.column.not_null && self.shard_count() == 1)
+        !(first.descending
+            && first.value.as_column() == Some(&mark.column.name)
+            && mark.column.not_null
+            && self.shard_count() == 1)
     }
 
     /// Each key's first row gets 1. Ties break by the values that are copied, so the winner is always the same.
@@ -212,19 +255,26 @@ impl Sync<'_> {
             let nulls = order.nulls_first.map(|first| term(&one_if(format!("{value} IS NULL")), first));
             nulls.into_iter().chain([term(&value, order.descending)])
         });
-        let ties = job.fields.iter().filter(|field| !field.is_default && field.value.columns().next().is_some() || field.value.uses_shard()).filter_map(|field| {
-            let raw = self.raw(&field.value);
-            match &field.value_type.kind {
-                Kind::Lob => None,
-                _ if job.is_key(field) && !field.column.loose => None,
-                kind if kind.is_number() || kind.is_dated() || *kind == Kind::Bool => Some(raw),
-                _ => Some(sql.dialect.convert("as_bytes", &[&raw])),
-            }
-        });
+        let ties = job
+            .fields
+            .iter()
+            .filter(|field| !field.is_default && field.value.columns().next().is_some() || field.value.uses_shard())
+            .filter_map(|field| {
+                let raw = self.raw(&field.value);
+                match &field.value_type.kind {
+                    Kind::Lob => None,
+                    _ if job.is_key(field) && !field.column.loose => None,
+                    kind if kind.is_number() || kind.is_dated() || *kind == Kind::Bool => Some(raw),
+                    _ => Some(sql.dialect.convert("as_bytes", &[&raw])),
+                }
+            });
         let order = declared.chain(ties.chain(self.op_text()).map(|value| term(&value, false))).join(", ");
         let rank = format!("ROW_NUMBER() OVER (PARTITION BY {key} ORDER BY {order})");
         // Keys that cannot be read are not duplicates of each other.
-        case(&self.misfits(job.key_fields()).into_iter().map(|(condition, _)| (condition, "1".into())).collect_vec(), Some(&rank))
+        case(
+            &self.misfits(job.key_fields()).into_iter().map(|(condition, _)| (condition, "1".into())).collect_vec(),
+            Some(&rank),
+        )
     }
 
     /// Every row that this run reads and that wins its key, under `alias`.
@@ -234,10 +284,19 @@ impl Sync<'_> {
         let mut columns = self.field_columns(job.fields.iter());
         let mut conditions = Vec::new();
         columns.extend(job.op.iter().map(|op| format!("{} AS rowsync_deletes", one_if(self.op_is(&op.delete)))));
-        columns.extend(self.reason().filter(|_| detail != Detail::None).map(|reason| format!("{reason} AS rowsync_reason")));
+        columns.extend(
+            self.reason().filter(|_| detail != Detail::None).map(|reason| format!("{reason} AS rowsync_reason")),
+        );
         if detail == Detail::Everything {
-            let members = if job.source.open { job.fields.iter().flat_map(|field| field.value.columns()).unique().collect_vec() } else { job.source.columns.iter().map(|column| column.name.as_str()).collect() };
-            let members = members.iter().map(|name| sql.spell("row_member", &[&sql.text(name), &sql.name(name)])).join(&sql.spell("row_separator", &[]));
+            let members = if job.source.open {
+                job.fields.iter().flat_map(|field| field.value.columns()).unique().collect_vec()
+            } else {
+                job.source.columns.iter().map(|column| column.name.as_str()).collect()
+            };
+            let members = members
+                .iter()
+                .map(|name| sql.spell("row_member", &[&sql.text(name), &sql.name(name)]))
+                .join(&sql.spell("row_separator", &[]));
             columns.push(format!("{} AS rowsync_row", sql.spell("row_text", &[&members])));
             columns.extend(job.watermark.iter().map(|mark| format!("{} AS rowsync_mark", sql.name(&mark.column.name))));
             columns.extend((self.shard_count() > 1).then(|| "rowsync_origin".into()));
@@ -252,7 +311,8 @@ impl Sync<'_> {
                 conditions.push(format!("{alias}.rowsync_fresh = 1"));
             }
         }
-        Select::from(self.relation(self.read_rows(!beyond_window, detail == Detail::Everything), columns, alias)).filter(conditions)
+        Select::from(self.relation(self.read_rows(!beyond_window, detail == Detail::Everything), columns, alias))
+            .filter(conditions)
     }
 
     /// Why `reject` sets the row `alias` aside, as an expression that is NULL for a good row.
@@ -271,7 +331,8 @@ impl Sync<'_> {
     /// The source rows that are not rejected, whatever their op.
     pub fn accepted(&self, alias: &str, seen: &[usize]) -> Select {
         let rejection = self.rejection(alias, seen);
-        self.source_rows(alias, if rejection.is_some() { Detail::Reason } else { Detail::None }).filter(rejection.map(|reason| format!("{reason} IS NULL")))
+        self.source_rows(alias, if rejection.is_some() { Detail::Reason } else { Detail::None })
+            .filter(rejection.map(|reason| format!("{reason} IS NULL")))
     }
 
     pub fn rejected(&self, detail: Detail) -> Option<(Select, String)> {
@@ -290,15 +351,21 @@ impl Sync<'_> {
     /// `rows` for looking up by `fields`, one outer row at a time.
     pub fn for_lookup<'f>(&self, rows: Select, alias: &str, fields: impl Iterator<Item = &'f Field>) -> Select {
         match self.sql.dialect.try_spell("materialize", &[]) {
-            Some(stored) if !self.is_source_indexed_on(fields) && (!self.can(Can::HashJoins) || self.job.dedupe.is_empty()) => {
-                Select::from(self.sql.derived(&format!("{}\n{stored}", self.sql.select(&rows.column(format!("{alias}.*")))), alias))
+            Some(stored)
+                if !self.is_source_indexed_on(fields) && (!self.can(Can::HashJoins) || self.job.dedupe.is_empty()) =>
+            {
+                Select::from(
+                    self.sql
+                        .derived(&format!("{}\n{stored}", self.sql.select(&rows.column(format!("{alias}.*")))), alias),
+                )
             }
             _ => rows,
         }
     }
 
     pub fn has_bad_key(&self) -> Option<String> {
-        let conditions: Vec<_> = self.misfits(self.job.key_fields()).into_iter().map(|(condition, _)| (condition, "1".to_owned())).collect();
+        let conditions: Vec<_> =
+            self.misfits(self.job.key_fields()).into_iter().map(|(condition, _)| (condition, "1".to_owned())).collect();
         (!conditions.is_empty()).then(|| any_of(&[format!("{} = 1", case(&conditions, Some("0")))]))
     }
 }

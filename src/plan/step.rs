@@ -18,6 +18,8 @@ pub enum Op {
     Update = b'U' as isize,
     /// To another shard.
     Move = b'M' as isize,
+    /// A soft-deleted row returns in another shard.
+    Return = b'N' as isize,
     Delete = b'D' as isize,
     /// Its key is held by a row outside `target.where`.
     HeldOutside = b'X' as isize,
@@ -47,15 +49,28 @@ pub enum Action {
     Statement(String),
     Hook(Hook),
     /// Stores the one value of a query in a variable.
-    Assign { name: String, query: Select },
+    Assign {
+        name: String,
+        query: Select,
+    },
     Guard(Guard),
     Write(Write),
     /// Finds changes. Any rows that it returns are an op's letter and a count.
-    Scan { sql: String, split: Option<Split> },
+    Scan {
+        sql: String,
+        split: Option<Split>,
+    },
     /// Counts the rows of a child table that deletes reach.
-    Reach { sql: String, table: String, deletes: bool },
+    Reach {
+        sql: String,
+        table: String,
+        deletes: bool,
+    },
     /// Fetches an op, then the old and the new value of each column.
-    Sample { sql: String, columns: Vec<String> },
+    Sample {
+        sql: String,
+        columns: Vec<String>,
+    },
 }
 
 /// A query that returns the reason to refuse the run, or no row.
@@ -97,7 +112,10 @@ impl Split {
     }
 
     pub fn fill(sql: &str, range: impl Fn(&str) -> String) -> String {
-        sql.split(Self::MARK).enumerate().map(|(at, text)| if at % 2 == 1 { range(text) } else { text.to_owned() }).collect()
+        sql.split(Self::MARK)
+            .enumerate()
+            .map(|(at, text)| if at % 2 == 1 { range(text) } else { text.to_owned() })
+            .collect()
     }
 }
 
@@ -124,7 +142,15 @@ pub struct Step {
 
 impl Step {
     pub fn new(purpose: impl Into<String>, action: Action) -> Self {
-        Self { purpose: purpose.into(), action, sync: None, needs: Vec::new(), changes: None, destructive: false, batch: None }
+        Self {
+            purpose: purpose.into(),
+            action,
+            sync: None,
+            needs: Vec::new(),
+            changes: None,
+            destructive: false,
+            batch: None,
+        }
     }
 
     pub fn needs(self, ops: &[Op]) -> Self {
@@ -132,7 +158,8 @@ impl Step {
     }
 
     pub fn changes(self, table: &TableName) -> Self {
-        let destructive = matches!(&self.action, Action::Write(Write::Delete { .. } | Write::Merge { delete: Some(_), .. }));
+        let destructive =
+            matches!(&self.action, Action::Write(Write::Delete { .. } | Write::Merge { delete: Some(_), .. }));
         Self { changes: Some(table.clone()), destructive, ..self }
     }
 }

@@ -1,8 +1,14 @@
 //! Chooses between direct writes and a work table, and says why.
 
-use super::{Planner, parents::fragile_keys, references::{Fate, fate}};
+use petgraph::{algo::is_cyclic_directed, graphmap::DiGraphMap};
+
+use super::{
+    Planner,
+    parents::fragile_keys,
+    references::{Fate, fate},
+};
 use crate::{
-    catalog::{Catalog, Origin},
+    catalog::{Catalog, Origin, TableName},
     dialect::Can,
     error::{Error, Result},
     job::Job,
@@ -10,22 +16,24 @@ use crate::{
 };
 
 impl Planner<'_> {
-    /// Whether deletes follow a table's references to itself, which takes a recursive query.
-    pub fn follows_self_references(&self, job: &Job) -> bool {
-        let mut tables = vec![&job.table().name];
-        let mut visited = 0;
-        while let Some(&table) = tables.get(visited).filter(|_| job.removes_rows()) {
+    /// Whether deletes follow foreign keys around a cycle, which takes a recursive query.
+    pub fn follows_cycles(&self, job: &Job) -> bool {
+        let mut graph = DiGraphMap::<&TableName, ()>::new();
+        let mut pending = Vec::from_iter(job.removes_rows().then(|| &job.table().name));
+        while let Some(table) = pending.pop() {
             for key in self.catalog.references_to(table) {
-                match fate(job.spec.on_referenced, key, &self.catalog.tables[&key.child]) {
-                    Fate::Deleted if key.child == *table => return true,
-                    Fate::Blocks if key.child == *table && visited == 0 && job.spec.on_referenced == OnReferenced::Keep => return true,
-                    Fate::Deleted if !tables.contains(&&key.child) => tables.push(&key.child),
-                    _ => {}
+                let fate = fate(job.spec.on_referenced, key, &self.catalog.tables[&key.child]);
+                let is_kept_chain = fate == Fate::Blocks
+                    && job.spec.on_referenced == OnReferenced::Keep
+                    && key.child == *table
+                    && job.writes_to(table);
+                if fate == Fate::Deleted || is_kept_chain {
+                    pending.extend((!graph.contains_node(&key.child) && key.child != *table).then_some(&key.child));
+                    graph.add_edge(table, &key.child, ());
                 }
             }
-            visited += 1;
         }
-        false
+        is_cyclic_directed(&graph)
     }
 
     /// What direct writes cannot do, because each of them finds its rows anew.
@@ -34,12 +42,18 @@ impl Planner<'_> {
         let needs = [
             (job.is_sharded(), "the target is sharded"),
             (job.spec.commit_every.is_some(), "`commit_every` writes in batches"),
-            (job.spec.backup.as_ref().is_some_and(|backup| !backup.disabled), "`backup` keeps the changed rows"),
+            (job.is_backed_up(), "`backup` keeps the changed rows"),
             (job.reads.iter().any(|table| job.writes_to(table)), "the source reads the target"),
-            (fragile_keys(self.sql, job).next().is_some(), "the target references itself or is in a cycle of foreign keys"),
-            (self.follows_self_references(job), "deletes reach a table that references itself"),
+            (
+                fragile_keys(self.sql, job).next().is_some(),
+                "the target references itself or is in a cycle of foreign keys",
+            ),
+            (self.follows_cycles(job), "deletes follow foreign keys around a cycle"),
             (job.place.last_wave > job.place.wave, "its deletes wait for a later sync"),
-            (job.mode == Mode::Overwrite && has_other_unique_index && job.place.deletes_late, "rows that conflict are deleted after their children"),
+            (
+                job.mode == Mode::Overwrite && has_other_unique_index && job.place.deletes_late,
+                "rows that conflict are deleted after their children",
+            ),
             (job.mode == Mode::History && job.spec.apply.is_some(), "`apply` tells new rows from changed ones"),
         ];
         needs.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why)
@@ -48,8 +62,8 @@ impl Planner<'_> {
     /// Whether `job` is staged, and the reason.
     pub fn choose_strategy(&self, job: &Job) -> Result<(bool, String)> {
         let (settings, dialect) = (self.settings, &self.sql.dialect);
-        if self.follows_self_references(job) {
-            dialect.require(Can::RecursiveQueries, "a delete that follows a table's references to itself")?;
+        if self.follows_cycles(job) {
+            dialect.require(Can::RecursiveQueries, "a delete that follows foreign keys around a cycle")?;
         }
         let asked = settings.strategy.or(job.spec.strategy).unwrap_or_default();
         let obstacle = match () {
@@ -66,7 +80,12 @@ impl Planner<'_> {
         let source_rows = job.reads.iter().filter_map(|name| self.catalog.tables.get(name)?.rows).sum::<u64>();
         let commits_host = !settings.owns_transaction && !dialect.can(Can::TemporaryTables);
         Ok(match (needed, obstacle) {
-            (Some(why), Some(obstacle)) => return Err(Error::invalid(format!("sync `{}` needs a work table, because {why}, but {obstacle}", job.name))),
+            (Some(why), Some(obstacle)) => {
+                return Err(Error::invalid(format!(
+                    "sync `{}` needs a work table, because {why}, but {obstacle}",
+                    job.name
+                )));
+            }
             (Some(why), None) => (true, why.into()),
             (None, Some(_)) if asked == Strategy::Direct => (false, "it was asked for".into()),
             (None, Some(_)) => (false, "no work table can be made".into()),
@@ -74,8 +93,12 @@ impl Planner<'_> {
             _ if job.reads_view => (true, "the source is a view, which is best read once".into()),
             _ if target_rows.is_none() => (false, "the size of the tables is not known".into()),
             _ if job.key.is_empty() || job.mode == Mode::Append => (false, "it takes one pass either way".into()),
-            _ if target_rows == Some(0) && settings.intent != super::Intent::Print => (false, "the target is empty".into()),
-            _ if job.watermark.is_some() && !job.deletes_missing() && !settings.full_refresh => (false, "the watermark leaves few rows to compare".into()),
+            _ if target_rows == Some(0) && settings.intent != super::Intent::Print => {
+                (false, "the target is empty".into())
+            }
+            _ if job.watermark.is_some() && !job.deletes_missing() && !settings.full_refresh => {
+                (false, "the watermark leaves few rows to compare".into())
+            }
             _ if target_rows.unwrap_or(0).max(source_rows) >= Catalog::LARGE => (true, "the tables are large".into()),
             _ => (false, "the tables are small".into()),
         })

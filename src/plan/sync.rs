@@ -24,19 +24,35 @@ pub struct Sync<'a> {
     /// For each field, its value over the source's columns.
     pub values: Vec<Value<'a>>,
     pub staged: bool,
+    /// Why it is staged, or is not.
+    pub reason: String,
     /// The work table, once the steps so far have filled it.
     pub work: OnceCell<String>,
     /// The keys that `on_referenced: keep` spares, once they are known.
     pub kept: OnceCell<String>,
+    pub backups: OnceCell<Vec<super::backup::Backup<'a>>>,
     /// The child rows that deletes reach, between the guards that find them and the writes that remove them.
     pub reach: RefCell<Vec<super::references::Reached<'a>>>,
 }
 
 impl<'a> Sync<'a> {
-    pub fn new(planner: &'a Planner<'a>, index: usize, staged: bool) -> Self {
+    pub fn new(planner: &'a Planner<'a>, index: usize, staged: bool, reason: String) -> Self {
         let (sql, job) = (planner.sql, &planner.jobs[index]);
-        let values = job.fields.iter().map(|field| super::source::field_value(sql, job, planner.catalog, field)).collect();
-        Self { planner, sql, job, index, values, staged, work: OnceCell::new(), kept: OnceCell::new(), reach: RefCell::default() }
+        let values =
+            job.fields.iter().map(|field| super::source::field_value(sql, job, planner.catalog, field)).collect();
+        Self {
+            planner,
+            sql,
+            job,
+            index,
+            values,
+            staged,
+            reason,
+            work: OnceCell::new(),
+            kept: OnceCell::new(),
+            backups: OnceCell::new(),
+            reach: RefCell::default(),
+        }
     }
 
     pub fn can(&self, capability: Can) -> bool {
@@ -64,8 +80,18 @@ impl<'a> Sync<'a> {
 
     /// The kinds of change that this sync writes.
     pub fn applied(&self) -> Vec<Op> {
-        let ops = [(Op::Insert, Operation::Insert), (Op::Revive, Operation::Insert), (Op::Update, Operation::Update), (Op::Move, Operation::Update), (Op::Delete, Operation::Delete)];
-        ops.into_iter().filter(|(op, operation)| self.job.applies(*operation) && self.finds(*op)).map(|(op, _)| op).collect()
+        let ops = [
+            (Op::Insert, Operation::Insert),
+            (Op::Revive, Operation::Insert),
+            (Op::Update, Operation::Update),
+            (Op::Move, Operation::Update),
+            (Op::Return, Operation::Insert),
+            (Op::Delete, Operation::Delete),
+        ];
+        ops.into_iter()
+            .filter(|(op, operation)| self.job.applies(*operation) && self.finds(*op))
+            .map(|(op, _)| op)
+            .collect()
     }
 
     pub fn applies(&self, op: Op) -> bool {
@@ -80,7 +106,12 @@ impl<'a> Sync<'a> {
             Op::Revive => touches_known_rows && job.soft_deletes,
             Op::Update => touches_known_rows && job.fields.iter().any(|field| field.compared),
             Op::Move => touches_known_rows && job.is_sharded(),
-            Op::Delete => self.looks_for_missing() || job.mode == Mode::Changes || job.mode == Mode::Overwrite && !self.other_unique_keys().is_empty(),
+            Op::Return => self.finds(Op::Move) && job.soft_deletes,
+            Op::Delete => {
+                self.looks_for_missing()
+                    || job.mode == Mode::Changes
+                    || job.mode == Mode::Overwrite && !self.other_unique_keys().is_empty()
+            }
             Op::HeldOutside => job.target.scope.is_some() && !job.key.is_empty(),
             Op::LandsOutside => job.target.scope.is_some() && self.can_foresee_scope(),
             Op::NoShard => job.is_sharded(),
@@ -90,7 +121,9 @@ impl<'a> Sync<'a> {
 
     pub fn looks_for_missing(&self) -> bool {
         match &self.job.watermark {
-            Some(mark) if mark.refresh_mirrors => self.planner.settings.full_refresh || mark.full_refresh_every.is_some(),
+            Some(mark) if mark.refresh_mirrors => {
+                self.planner.settings.full_refresh || mark.full_refresh_every.is_some()
+            }
             _ => self.job.deletes_missing(),
         }
     }
@@ -104,12 +137,22 @@ impl<'a> Sync<'a> {
         }
         let shard = |(position, table): (usize, &std::rc::Rc<Table>)| {
             let is_missing = is_pending && target.missing.contains(&table.name);
-            let value = |column: &Column| match is_missing || is_pending && target.additions.iter().any(|added| added.name == column.name) {
+            let value = |column: &Column| match is_missing
+                || is_pending && target.additions.iter().any(|added| added.name == column.name)
+            {
                 true => format!("{} AS {}", self.null_of(column), sql.name(&column.name)),
                 false => sql.name(&column.name),
             };
-            let rows = if is_missing { Select::default().filter([sql.spell("never", &[])]) } else { Select::from(sql.table(&table.name)) };
-            sql.select(&rows.columns(self.job.table().columns.iter().map(value)).column(format!("{position} AS rowsync_shard")))
+            let rows = if is_missing {
+                Select::default().filter([sql.spell("never", &[])])
+            } else {
+                Select::from(sql.table(&table.name))
+            };
+            sql.select(
+                &rows
+                    .columns(self.job.table().columns.iter().map(value))
+                    .column(format!("{position} AS rowsync_shard")),
+            )
         };
         sql.derived(&sql.union("UNION ALL", &target.tables.iter().enumerate().map(shard).collect_vec()), alias)
     }
@@ -134,15 +177,24 @@ impl<'a> Sync<'a> {
     pub fn join_target(&self, target: String) -> (Join, String) {
         let (sql, job) = (self.sql, self.job);
         let filled_key = job.key_fields().find(|field| !self.can_match_null(field)).map(Field::name);
-        let marker = filled_key.or_else(|| job.table().columns.iter().find(|column| column.not_null).map(|column| column.name.as_str()));
+        let marker = filled_key
+            .or_else(|| job.table().columns.iter().find(|column| column.not_null).map(|column| column.name.as_str()));
         let on = [self.same_key("s", "t"), self.is_open("t")].concat();
         // Without an index or a hash join, only a stored copy gets an index of its own.
-        let stored = sql.dialect.try_spell("materialize", &[]).filter(|_| !self.is_target_indexed() && !self.can(Can::HashJoins));
+        let stored = sql
+            .dialect
+            .try_spell("materialize", &[])
+            .filter(|_| !self.is_target_indexed() && !self.can(Can::HashJoins));
         match marker {
-            Some(marker) if stored.is_none() => (Join::left(target, on), format!("{} IS NULL", sql.column("t", marker))),
+            Some(marker) if stored.is_none() => {
+                (Join::left(target, on), format!("{} IS NULL", sql.column("t", marker)))
+            }
             _ => {
                 let rows = sql.select(&Select::from(target).column("t.*").column("1 AS rowsync_found"));
-                (Join::left(sql.derived(&[Some(rows), stored].into_iter().flatten().join("\n"), "t"), on), "t.rowsync_found IS NULL".into())
+                (
+                    Join::left(sql.derived(&[Some(rows), stored].into_iter().flatten().join("\n"), "t"), on),
+                    "t.rowsync_found IS NULL".into(),
+                )
             }
         }
     }
@@ -153,27 +205,53 @@ impl<'a> Sync<'a> {
 
     /// Conditions that hold when two rows have the same key.
     pub fn same_key(&self, a: &str, b: &str) -> Vec<String> {
-        self.job.key_fields().map(|field| {
-            let (a, b) = (self.sql.column(a, field.name()), self.sql.column(b, field.name()));
-            if !self.can_match_null(field) {
-                return format!("{b} = {a}");
-            }
-            let is_same_type = field.column.kind != Kind::Unknown && same_name(&field.value_type.declared, &field.column.declared);
-            let across_types = self.sql.dialect.try_spell("same_key_across_types", &[&b, &a]).filter(|_| !is_same_type || field.value.as_column().is_none());
-            across_types.unwrap_or_else(|| self.sql.spell("same_key", &[&b, &a]))
-        }).collect()
+        self.job
+            .key_fields()
+            .map(|field| {
+                let (a, b) = (self.sql.column(a, field.name()), self.sql.column(b, field.name()));
+                if !self.can_match_null(field) {
+                    return format!("{b} = {a}");
+                }
+                let is_same_type =
+                    field.column.kind != Kind::Unknown && same_name(&field.value_type.declared, &field.column.declared);
+                let across_types = self
+                    .sql
+                    .dialect
+                    .try_spell("same_key_across_types", &[&b, &a])
+                    .filter(|_| !is_same_type || field.value.as_column().is_none());
+                across_types.unwrap_or_else(|| self.sql.spell("same_key", &[&b, &a]))
+            })
+            .collect()
+    }
+
+    /// Conditions that hold when two rows of one shape agree on `columns`.
+    pub fn same_values(&self, columns: &[&Column], a: &str, b: &str) -> Vec<String> {
+        let same = |column: &&Column| {
+            let (a, b) = (self.sql.column(a, &column.name), self.sql.column(b, &column.name));
+            if column.not_null { format!("{a} = {b}") } else { self.sql.spell("same_key", &[&a, &b]) }
+        };
+        columns.iter().map(same).collect()
     }
 
     /// Whether any of `fields` differs between the incoming row `s` and the target row `t`.
     pub fn differences<'f>(&self, fields: impl Iterator<Item = &'f Field>, s: &str, t: &str) -> Vec<String> {
-        fields.map(|field| {
-            let (a, b) = (self.sql.column(s, field.name()), self.sql.column(t, field.name()));
-            let mut stored = self.value(field).of.clone();
-            // Two explicit collations in one comparison would clash.
-            stored.loose |= self.value(field).text.contains(" COLLATE ");
-            let is_collated = self.value(field).text.contains(" COLLATE ") && self.sql.dialect.spells("utf8_as_bytes") && field.column.kind.is_text();
-            if is_collated { self.sql.spell("distinct", &[&self.sql.spell("as_bytes", &[&a]), &self.sql.spell("as_bytes", &[&b])]) } else { convert::differ(self.sql, (&a, &stored), (&b, &field.column)) }
-        }).collect()
+        fields
+            .map(|field| {
+                let (a, b) = (self.sql.column(s, field.name()), self.sql.column(t, field.name()));
+                let mut stored = self.value(field).of.clone();
+                // Two explicit collations in one comparison would clash.
+                stored.loose |= self.value(field).text.contains(" COLLATE ");
+                let is_collated = self.value(field).text.contains(" COLLATE ")
+                    && self.sql.dialect.spells("utf8_as_bytes")
+                    && field.column.kind.is_text();
+                if is_collated {
+                    self.sql
+                        .spell("distinct", &[&self.sql.spell("as_bytes", &[&a]), &self.sql.spell("as_bytes", &[&b])])
+                } else {
+                    convert::differ(self.sql, (&a, &stored), (&b, &field.column))
+                }
+            })
+            .collect()
     }
 
     pub fn differs(&self, s: &str, t: &str) -> Vec<String> {
@@ -217,9 +295,22 @@ impl<'a> Sync<'a> {
 
     /// The row's key as text, such as `id = 7`.
     pub fn show_key(&self, alias: &str) -> String {
-        let labels: Vec<_> = self.job.key_fields().enumerate().map(|(at, field)| format!("{}{} = ", if at > 0 { ", " } else { "" }, field.name())).collect();
-        let values: Vec<_> = self.job.key_fields().map(|field| convert::show(self.sql, &self.sql.column(alias, field.name()), &field.column.values_as(""))).collect();
-        if values.is_empty() { "'no key'".into() } else { self.sql.message(&labels.iter().map(String::as_str).collect_vec(), &values) }
+        let labels: Vec<_> = self
+            .job
+            .key_fields()
+            .enumerate()
+            .map(|(at, field)| format!("{}{} = ", if at > 0 { ", " } else { "" }, field.name()))
+            .collect();
+        let values: Vec<_> = self
+            .job
+            .key_fields()
+            .map(|field| convert::show(self.sql, &self.sql.column(alias, field.name()), &field.column.values_as("")))
+            .collect();
+        if values.is_empty() {
+            "'no key'".into()
+        } else {
+            self.sql.message(&labels.iter().map(String::as_str).collect_vec(), &values)
+        }
     }
 
     pub fn step(&self, purpose: impl Into<String>, action: Action) -> Step {
@@ -242,7 +333,13 @@ impl<'a> Sync<'a> {
     }
 
     /// The rows of `table` that `driver` picks, or all that meet `conditions`.
-    pub fn touched(&self, table: &Table, alias: &'static str, driver: Option<Join>, conditions: Vec<String>) -> Touched {
+    pub fn touched(
+        &self,
+        table: &Table,
+        alias: &'static str,
+        driver: Option<Join>,
+        conditions: Vec<String>,
+    ) -> Touched {
         let identity = table.identity().map_or(vec!["rowid".into()], |columns| self.sql.names(columns));
         Touched { table: self.sql.table(&table.name), alias, driver, conditions, identity }
     }

@@ -20,8 +20,12 @@ impl Sync<'_> {
         };
         let literal = self.sql.literal(&value);
         match column.kind {
-            Kind::Date | Kind::DateTime { .. } if self.sql.dialect.spells("parse_datetime") => self.sql.spell("parse_datetime", &[&literal]),
-            Kind::Enum(_) | Kind::Date | Kind::DateTime { .. } => self.sql.spell("typed", &[&literal, &column.declared]),
+            Kind::Date | Kind::DateTime { .. } if self.sql.dialect.spells("parse_datetime") => {
+                self.sql.spell("parse_datetime", &[&literal])
+            }
+            Kind::Enum(_) | Kind::Date | Kind::DateTime { .. } => {
+                self.sql.spell("typed", &[&literal, &column.declared])
+            }
             _ => literal,
         }
     }
@@ -35,28 +39,40 @@ impl Sync<'_> {
             Kind::Date => return self.sql.spell("to_date", &[&now]),
             _ => return now,
         };
-        self.sql.dialect.convert("now_to_precision", &[&now, &length.to_string(), &10_u32.pow(6 - precision).to_string()])
+        self.sql
+            .dialect
+            .convert("now_to_precision", &[&now, &length.to_string(), &10_u32.pow(6 - precision).to_string()])
     }
 
     /// What `op` writes to the tracked columns. For history, `Update` and `Delete` close a version.
     pub fn tracked(&self, op: Op) -> Vec<(&Column, String)> {
         let track = &self.job.track;
-        let arrives = matches!(op, Op::Insert | Op::Revive);
+        let arrives = matches!(op, Op::Insert | Op::Revive | Op::Return);
         let label = match op {
             Op::Delete => &track.labels.delete,
             _ if arrives => &track.labels.insert,
             _ => &track.labels.update,
         };
         let open_until = track.open_until.clone().map_or(Scalar::Null, Scalar::Text);
-        let settles_life = arrives || matches!(op, Op::Delete | Op::Move);
+        let settles_life = arrives || op == Op::Delete;
         let flag = |flag: &Flag, on: bool| self.literal_for(&flag.column, if on { &flag.yes } else { &flag.no });
-        let time = |column: &Column, stamped: bool, otherwise: &Scalar| if stamped { self.now_for(column) } else { self.literal_for(column, otherwise) };
+        let time = |column: &Column, stamped: bool, otherwise: &Scalar| {
+            if stamped { self.now_for(column) } else { self.literal_for(column, otherwise) }
+        };
         [
             track.change_type.as_ref().map(|column| (column, self.literal_for(column, label))),
             track.changed_at.as_ref().map(|column| (column, self.now_for(column))),
             track.created_at.as_ref().filter(|_| op == Op::Insert).map(|column| (column, self.now_for(column))),
-            track.deleted_at.as_ref().filter(|_| settles_life).map(|column| (column, time(column, op == Op::Delete, &Scalar::Null))),
-            track.deleted_flag.as_ref().filter(|_| settles_life).map(|deleted| (&deleted.column, flag(deleted, op == Op::Delete))),
+            track
+                .deleted_at
+                .as_ref()
+                .filter(|_| settles_life)
+                .map(|column| (column, time(column, op == Op::Delete, &Scalar::Null))),
+            track
+                .deleted_flag
+                .as_ref()
+                .filter(|_| settles_life)
+                .map(|deleted| (&deleted.column, flag(deleted, op == Op::Delete))),
             track.valid_from.as_ref().filter(|_| arrives).map(|column| (column, self.now_for(column))),
             track.valid_to.as_ref().map(|column| (column, time(column, !arrives, &open_until))),
             track.is_current.as_ref().map(|current| (&current.column, flag(current, arrives))),
@@ -67,7 +83,10 @@ impl Sync<'_> {
     }
 
     pub fn tracked_assignments(&self, op: Op) -> Vec<Assignment> {
-        self.tracked(op).into_iter().map(|(column, value)| Assignment { column: self.sql.name(&column.name), value }).collect()
+        self.tracked(op)
+            .into_iter()
+            .map(|(column, value)| Assignment { column: self.sql.name(&column.name), value })
+            .collect()
     }
 
     /// Each mark of a soft delete: a condition that it is absent, and one that it is there.
@@ -75,9 +94,20 @@ impl Sync<'_> {
         let track = &self.job.track;
         let marked_by = |column: &Column, value: &Scalar| {
             let (name, value) = (self.sql.column(alias, &column.name), self.literal_for(column, value));
-            (if column.not_null { format!("{name} <> {value}") } else { format!("({name} IS NULL OR {name} <> {value})") }, format!("{name} = {value}"))
+            (
+                if column.not_null {
+                    format!("{name} <> {value}")
+                } else {
+                    format!("({name} IS NULL OR {name} <> {value})")
+                },
+                format!("{name} = {value}"),
+            )
         };
-        let stamped = track.deleted_at.iter().map(|column| self.sql.column(alias, &column.name)).map(|name| (format!("{name} IS NULL"), format!("{name} IS NOT NULL")));
+        let stamped = track
+            .deleted_at
+            .iter()
+            .map(|column| self.sql.column(alias, &column.name))
+            .map(|name| (format!("{name} IS NULL"), format!("{name} IS NOT NULL")));
         let flagged = track.deleted_flag.iter().map(|flag| marked_by(&flag.column, &flag.yes));
         let labelled = track.change_type.iter().map(|column| marked_by(column, &track.labels.delete));
         stamped.chain(flagged).chain(labelled).filter(|_| self.job.soft_deletes).collect()
@@ -97,8 +127,14 @@ impl Sync<'_> {
         let condition = match (&track.valid_to, &track.open_until, &track.is_current) {
             _ if self.job.mode != Mode::History => None,
             (Some(column), None, _) => Some(format!("{} IS NULL", self.sql.column(alias, &column.name))),
-            (Some(column), Some(open), _) => Some(format!("{} = {}", self.sql.column(alias, &column.name), self.literal_for(column, &Scalar::Text(open.clone())))),
-            (None, _, current) => current.as_ref().map(|flag| format!("{} = {}", self.sql.column(alias, &flag.column.name), self.literal_for(&flag.column, &flag.yes))),
+            (Some(column), Some(open), _) => Some(format!(
+                "{} = {}",
+                self.sql.column(alias, &column.name),
+                self.literal_for(column, &Scalar::Text(open.clone()))
+            )),
+            (None, _, current) => current.as_ref().map(|flag| {
+                format!("{} = {}", self.sql.column(alias, &flag.column.name), self.literal_for(&flag.column, &flag.yes))
+            }),
         };
         condition.into_iter().collect()
     }

@@ -40,10 +40,20 @@ impl Planner<'_> {
         let target = &sync.job.table().name;
         let mut requested = self.work_tables.borrow_mut();
         let is_printed = self.settings.intent == Intent::Print;
-        let shape_text = if is_printed { shape.columns.iter().map(|column| self.column_definition(column)).join(",") } else { String::new() };
+        let shape_text = if is_printed {
+            shape.columns.iter().map(|column| self.column_definition(column)).join(",")
+        } else {
+            String::new()
+        };
         let mut names = (0..).map(|attempt| self.own_name(role, target, &format!("{attempt}{shape_text}")));
-        let mut name = names.find(|name| requested.iter().all(|other| other.name.name != name.name)).expect("the names never run out");
-        if !shared && self.sql.dialect.can(Can::TemporaryTables) && self.sql.dialect.can(Can::ReopensTemporaryTables) && !self.sql.dialect.can(Can::InlineIndexes) {
+        let mut name = names
+            .find(|name| requested.iter().all(|other| other.name.name != name.name))
+            .expect("the names never run out");
+        if !shared
+            && self.sql.dialect.can(Can::TemporaryTables)
+            && self.sql.dialect.can(Can::ReopensTemporaryTables)
+            && !self.sql.dialect.can(Can::InlineIndexes)
+        {
             name.schema.clear();
         }
         requested.push(Requested { name: name.clone(), shape, shared });
@@ -57,7 +67,8 @@ impl Planner<'_> {
             _ => &column.declared,
         };
         let typed = format!("{name} {declared}");
-        let typed = column.collation.iter().fold(typed, |typed, collation| self.sql.spell("collate", &[&typed, collation]));
+        let typed =
+            column.collation.iter().fold(typed, |typed, collation| self.sql.spell("collate", &[&typed, collation]));
         format!("{}{} NULL", typed.trim_end(), if column.not_null { " NOT" } else { "" })
     }
 
@@ -65,11 +76,14 @@ impl Planner<'_> {
     pub fn create_table(&self, table: &Table, kind: &str, mut definitions: Vec<String>) -> Vec<String> {
         let sql = self.sql;
         let indexed = |index: &Index| {
-            let part = |name: &String| match table.column(name).map(|column| &column.kind) {
-                _ if name.starts_with("rowsync_") => name.clone(),
-                Some(Kind::Text { chars: None | Some(65..), .. } | Kind::Binary { bytes: None | Some(65..), .. }) if !index.unique => sql.dialect.convert("index_prefix", &[&sql.name(name)]),
-                _ => sql.name(name),
-            };
+            let part =
+                |name: &String| match table.column(name).map(|column| &column.kind) {
+                    _ if name.starts_with("rowsync_") => name.clone(),
+                    Some(
+                        Kind::Text { chars: None | Some(65..), .. } | Kind::Binary { bytes: None | Some(65..), .. },
+                    ) if !index.unique => sql.dialect.convert("index_prefix", &[&sql.name(name)]),
+                    _ => sql.name(name),
+                };
             index.columns.iter().map(part).join(", ")
         };
         definitions.extend(table.columns.iter().map(|column| self.column_definition(column)));
@@ -79,10 +93,23 @@ impl Planner<'_> {
                 (true, _) => definitions.push(format!("PRIMARY KEY ({})", indexed(index))),
                 (_, true) => definitions.push(format!("UNIQUE ({})", indexed(index))),
                 _ if sql.dialect.can(Can::InlineIndexes) => definitions.push(format!("KEY ({})", indexed(index))),
-                _ => later.push(sql.spell("create_own_index", &[&sql.name(&format!("{}_{at}", table.name.name)), &sql.name(&table.name.name), &indexed(index), &sql.table(&table.name)])),
+                _ => later.push(sql.spell(
+                    "create_own_index",
+                    &[
+                        &sql.name(&format!("{}_{at}", table.name.name)),
+                        &sql.name(&table.name.name),
+                        &indexed(index),
+                        &sql.table(&table.name),
+                    ],
+                )),
             }
         }
-        let create = sql.create_table(&NewTable { kind: kind.into(), name: sql.table(&table.name), definitions, options: sql.dialect.try_spell("table_options", &[]) });
+        let create = sql.create_table(&NewTable {
+            kind: kind.into(),
+            name: sql.table(&table.name),
+            definitions,
+            options: sql.dialect.try_spell("table_options", &[]),
+        });
         [vec![create], later].concat()
     }
 
@@ -95,7 +122,10 @@ impl Planner<'_> {
         let is_there = self.catalog.names.contains(&table.name) && self.settings.intent != Intent::Print;
         let mut created = self.created.borrow_mut();
         if !is_there && !self.only_reads() && !created.iter().any(|(name, _)| *name == table.name) {
-            let steps = self.create_table(table, "TABLE", definitions).into_iter().map(|create| Step::new(purpose, Action::Statement(create)));
+            let steps = self
+                .create_table(table, "TABLE", definitions)
+                .into_iter()
+                .map(|create| Step::new(purpose, Action::Statement(create)));
             created.push((table.name.clone(), steps.collect()));
         }
     }
@@ -103,7 +133,14 @@ impl Planner<'_> {
     /// A table of rowsync's own, from names and the spellings of their types.
     pub fn own_table(&self, name: TableName, columns: &[(&str, &str)]) -> Table {
         let dialect = &self.sql.dialect;
-        Table { name, columns: columns.iter().map(|(name, kind)| Column::declare(*name, &dialect.spell(kind, &[]), dialect)).collect(), ..Table::default() }
+        Table {
+            name,
+            columns: columns
+                .iter()
+                .map(|(name, kind)| Column::declare(*name, &dialect.spell(kind, &[]), dialect))
+                .collect(),
+            ..Table::default()
+        }
     }
 
     /// Adds the steps that create, empty and drop the work tables that the body uses.
@@ -112,30 +149,65 @@ impl Planner<'_> {
         let is_printed = self.settings.intent == Intent::Print;
         let requested = self.work_tables.take();
         let must_count_mentions = !requested.is_empty() && !dialect.can(Can::ReopensTemporaryTables);
-        let statements: Vec<_> = plan.body.iter().filter(|_| must_count_mentions).map(|step| step.sql(sql, &[])).collect();
+        let statements: Vec<_> =
+            plan.body.iter().filter(|_| must_count_mentions).map(|step| step.sql(sql, &[])).collect();
         for Requested { name, shape, shared } in requested {
             let quoted = sql.table(&name);
             let is_reopened = statements.iter().any(|statement| statement.matches(&quoted).count() > 1);
             let is_temporary = dialect.can(Can::TemporaryTables) && !shared && !is_reopened;
             let mut table = Table { name, columns: shape.columns, ..Table::default() };
-            for column in table.columns.iter_mut().filter(|column| shape.primary_key.as_ref().is_some_and(|key| key.contains(&column.name))) {
+            for column in table
+                .columns
+                .iter_mut()
+                .filter(|column| shape.primary_key.as_ref().is_some_and(|key| key.contains(&column.name)))
+            {
                 column.not_null = true;
             }
             let numbering = shape.primary_key.is_none().then(|| self.numbering());
-            table.indexes.extend(shape.primary_key.map(|columns| Index { columns, unique: true, primary: true, ..Index::default() }));
-            let is_indexable = |columns: &Vec<String>| !columns.is_empty() && columns.iter().all(|name| table.column(name).is_some_and(|column| column.kind != Kind::Json));
-            let indexes: Vec<_> = shape.indexes.into_iter().filter(is_indexable).map(|columns| Index { columns, ..Index::default() }).collect();
+            table.indexes.extend(shape.primary_key.map(|columns| Index {
+                columns,
+                unique: true,
+                primary: true,
+                ..Index::default()
+            }));
+            let is_indexable = |columns: &Vec<String>| {
+                !columns.is_empty()
+                    && columns.iter().all(|name| table.column(name).is_some_and(|column| column.kind != Kind::Json))
+            };
+            let indexes: Vec<_> = shape
+                .indexes
+                .into_iter()
+                .filter(is_indexable)
+                .map(|columns| Index { columns, ..Index::default() })
+                .collect();
             table.indexes.extend(indexes);
 
             let drop = sql.spell(if is_temporary { "drop_temporary_table" } else { "drop_table" }, &[&quoted]);
             let kind = if is_temporary { "TEMPORARY TABLE".into() } else { sql.spell("work_table", &[]) };
-            let statements = (is_temporary || !is_printed).then(|| drop.clone()).into_iter().chain(self.create_table(&table, &kind, Vec::from_iter(numbering)));
-            plan.work_setup.extend(statements.map(|statement| Step::new("Make a work table", Action::Statement(statement))));
+            let statements = (is_temporary || !is_printed).then(|| drop.clone()).into_iter().chain(self.create_table(
+                &table,
+                &kind,
+                Vec::from_iter(numbering),
+            ));
+            plan.work_setup
+                .extend(statements.map(|statement| Step::new("Make a work table", Action::Statement(statement))));
             if is_printed && !is_temporary {
-                let rows = crate::render::Touched { table: quoted, alias: "w", driver: None, conditions: Vec::new(), identity: Vec::new() };
-                plan.body.push(Step::new("Empty the work table, so that no other session ever sees its rows", Action::Write(Write::Delete { rows, order_by: None })));
+                let rows = crate::render::Touched {
+                    table: quoted,
+                    alias: "w",
+                    driver: None,
+                    conditions: Vec::new(),
+                    identity: Vec::new(),
+                };
+                plan.body.push(Step::new(
+                    "Empty the work table, so that no other session ever sees its rows",
+                    Action::Write(Write::Delete { rows, order_by: None }),
+                ));
             }
-            plan.rights.insert((table.name.sibling("*"), if is_temporary { "CREATE TEMPORARY TABLES" } else { "CREATE, DROP" }));
+            plan.rights.insert((
+                table.name.sibling("*"),
+                if is_temporary { "CREATE TEMPORARY TABLES" } else { "CREATE, DROP" },
+            ));
             plan.cleanup.push(drop);
         }
     }
@@ -143,15 +215,37 @@ impl Planner<'_> {
 
 impl Sync<'_> {
     /// A relation with the rows of `query`, which stay the same while the tables change, if this sync has work tables.
-    pub fn stash(&self, role: &str, purpose: String, columns: &[&Column], query: &str, steps: &mut Vec<Step>) -> String {
+    pub fn stash(
+        &self,
+        role: &str,
+        purpose: String,
+        columns: &[&Column],
+        query: &str,
+        steps: &mut Vec<Step>,
+    ) -> String {
         if !self.staged || self.planner.only_reads() {
             return crate::render::parenthesized(query);
         }
         let names: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
-        let shape = WorkTable { columns: columns.iter().map(|column| column.values_as(&column.name)).collect(), primary_key: None, indexes: vec![names.clone()] };
+        let shape = WorkTable {
+            columns: columns.iter().map(|column| column.values_as(&column.name)).collect(),
+            primary_key: None,
+            indexes: vec![names.clone()],
+        };
         let table = self.planner.work_table(self, role, shape, false);
         let rows = Select::from(self.sql.derived(query, "q")).columns(self.sql.columns("q", &names));
-        steps.push(self.step(purpose, Action::Write(Write::Insert { table: table.clone(), columns: self.sql.names(&names), overriding: None, rows })).needs(&[super::Op::Delete]));
+        steps.push(
+            self.step(
+                purpose,
+                Action::Write(Write::Insert {
+                    table: table.clone(),
+                    columns: self.sql.names(&names),
+                    overriding: None,
+                    rows,
+                }),
+            )
+            .needs(&[super::Op::Delete]),
+        );
         table
     }
 }

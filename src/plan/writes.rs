@@ -27,17 +27,30 @@ impl Destination<'_> {
 impl<'a> Sync<'a> {
     pub fn destinations(&self) -> impl Iterator<Item = Destination<'a>> + use<'a> {
         let sharded = self.job.is_sharded();
-        self.job.target.tables.iter().enumerate().map(move |(at, table)| Destination { table, position: sharded.then_some(at) })
+        self.job
+            .target
+            .tables
+            .iter()
+            .enumerate()
+            .map(move |(at, table)| Destination { table, position: sharded.then_some(at) })
     }
 
     /// Joins `relation` to the target by key. A work table drives the join, so that no unchanged row is read or locked.
     pub fn driver(&self, relation: String) -> Join {
         let is_forced = self.work.get().is_some() && self.can(Can::ForcedJoinOrder) && self.is_target_indexed();
-        Join { keyword: if is_forced { "STRAIGHT_JOIN" } else { "JOIN" }, ..Join::inner(relation, self.same_key("s", "t")) }
+        Join {
+            keyword: if is_forced { "STRAIGHT_JOIN" } else { "JOIN" },
+            ..Join::inner(relation, self.same_key("s", "t"))
+        }
     }
 
     fn batched(&self, purpose: String, to: Destination, ops: &[Op], write: Write) -> Step {
-        let batch = self.job.spec.commit_every.zip(self.staged_rows("s", ops)).map(|(size, rows)| Batch { rows, size: size.get() });
+        let batch = self
+            .job
+            .spec
+            .commit_every
+            .zip(self.staged_rows("s", ops))
+            .map(|(size, rows)| Batch { rows, size: size.get() });
         Step { batch, ..self.write(purpose, to.table, write).needs(ops) }
     }
 
@@ -48,27 +61,57 @@ impl<'a> Sync<'a> {
     /// What `op` writes to a row that exists.
     pub fn assignments(&self, op: Op) -> Vec<Assignment> {
         let job = self.job;
-        let is_written = |field: &&Field| field.updated || op == Op::Revive && !job.is_key(field) && !field.column.always_numbered;
+        let is_written =
+            |field: &&Field| field.updated || op == Op::Revive && !job.is_key(field) && !field.column.always_numbered;
         let resets = job.resets.iter().map(|column| {
-            let value = self.sql.dialect.try_spell("default", &[]).unwrap_or_else(|| format!("({})", column.default.as_deref().unwrap_or("NULL")));
+            let value = self
+                .sql
+                .dialect
+                .try_spell("default", &[])
+                .unwrap_or_else(|| format!("({})", column.default.as_deref().unwrap_or("NULL")));
             Assignment { column: self.sql.name(&column.name), value }
         });
-        job.fields.iter().filter(is_written).map(|field| self.copy(field)).chain(resets).chain(self.tracked_assignments(op)).collect()
+        job.fields
+            .iter()
+            .filter(is_written)
+            .map(|field| self.copy(field))
+            .chain(resets)
+            .chain(self.tracked_assignments(op))
+            .collect()
     }
 
     pub fn inserted_values(&self) -> Vec<Assignment> {
-        self.job.fields.iter().filter(|field| !field.is_default).map(|field| self.copy(field)).chain(self.tracked_assignments(Op::Insert)).collect()
+        self.job
+            .fields
+            .iter()
+            .filter(|field| !field.is_default)
+            .map(|field| self.copy(field))
+            .chain(self.tracked_assignments(Op::Insert))
+            .collect()
     }
 
     pub fn overriding(&self) -> Option<String> {
-        self.sql.dialect.try_spell("override_identity", &[]).filter(|_| self.job.fields.iter().any(|field| field.column.always_numbered))
+        self.sql
+            .dialect
+            .try_spell("override_identity", &[])
+            .filter(|_| self.job.fields.iter().any(|field| field.column.always_numbered))
+    }
+
+    /// The ops by which rows change their shard.
+    pub fn moves(&self) -> Vec<Op> {
+        [Op::Move, Op::Return].into_iter().filter(|op| self.applies(*op)).collect()
     }
 
     pub fn deletes(&self) -> Vec<Step> {
         let mut steps = self.cascade();
         for to in self.destinations() {
-            steps.extend(self.applies(Op::Delete).then(|| self.delete(to, Op::Delete)));
-            steps.extend(self.applies(Op::Move).then(|| self.delete(to, Op::Move)));
+            steps.extend(
+                self.applies(Op::Delete)
+                    .then_some(Op::Delete)
+                    .into_iter()
+                    .chain(self.moves())
+                    .map(|op| self.delete(to, op)),
+            );
         }
         steps.extend(self.recheck_deletes().filter(|_| self.job.mode != Mode::Reload));
         steps
@@ -77,21 +120,27 @@ impl<'a> Sync<'a> {
     fn delete(&self, to: Destination, op: Op) -> Step {
         let (job, name) = (self.job, self.sql.label(&to.table.name));
         let (relation, mut conditions) = self.leaving_writes(&[op]);
-        if op == Op::Move {
+        if op != Op::Delete {
             conditions = vec![self.has_op("s", &[op])];
         }
         conditions.extend(to.is_in("rowsync_from").filter(|_| relation.is_some()));
         let rows = self.touched(to.table, "t", relation.map(|relation| self.driver(relation)), conditions);
         let which = match job.mode {
-            _ if op == Op::Move => "that move to another shard",
+            _ if op != Op::Delete => "that move to another shard",
             _ if job.key.is_empty() => "that the reload replaces",
             Mode::Changes => "that the source marks as deleted",
             Mode::Overwrite => "whose unique values other rows take over",
             _ => "that the source lacks",
         };
         let (purpose, write) = match job.mode {
-            Mode::History => (format!("Close the versions in {name} {which}"), Write::Update { rows, set: self.tracked_assignments(op) }),
-            _ if job.soft_deletes && op == Op::Delete => (format!("Mark as deleted the rows of {name} {which}"), Write::Update { rows, set: self.tracked_assignments(op) }),
+            Mode::History => (
+                format!("Close the versions in {name} {which}"),
+                Write::Update { rows, set: self.tracked_assignments(op) },
+            ),
+            _ if job.soft_deletes && op == Op::Delete => (
+                format!("Mark as deleted the rows of {name} {which}"),
+                Write::Update { rows, set: self.tracked_assignments(op) },
+            ),
             _ => (format!("Delete the rows of {name} {which}"), self.children_first(rows)),
         };
         let mut step = self.batched(purpose, to, &[op], write);
@@ -107,16 +156,27 @@ impl<'a> Sync<'a> {
         let name = self.sql.label(&to.table.name);
         let incoming = self.incoming("s", &[op]).filter(to.is_in("rowsync_shard"));
         let (purpose, condition, set) = match op {
-            Op::Revive => (format!("Revive the rows of {name} that are back in the source"), vec![self.is_dead("t")], self.assignments(op)),
+            Op::Revive => (
+                format!("Revive the rows of {name} that are back in the source"),
+                vec![self.is_dead("t")],
+                self.assignments(op),
+            ),
             _ => {
                 let condition = [self.is_live("t"), self.is_open("t"), vec![any_of(&self.differs("s", "t"))]].concat();
                 match self.job.mode {
-                    Mode::History => (format!("Close the versions in {name} that differ"), condition, self.tracked_assignments(op)),
+                    Mode::History => {
+                        (format!("Close the versions in {name} that differ"), condition, self.tracked_assignments(op))
+                    }
                     _ => (format!("Update the rows of {name} that differ"), condition, self.assignments(op)),
                 }
             }
         };
-        let rows = self.touched(to.table, "t", Some(self.driver(incoming.from)), [incoming.conditions, self.in_scope("t"), condition].concat());
+        let rows = self.touched(
+            to.table,
+            "t",
+            Some(self.driver(incoming.from)),
+            [incoming.conditions, self.in_scope("t"), condition].concat(),
+        );
         self.batched(purpose, to, &[op], Write::Update { rows, set })
     }
 
@@ -130,11 +190,21 @@ impl<'a> Sync<'a> {
         self.parents_first(&mut rows, &mut values);
         let (columns, values): (Vec<_>, Vec<_>) = values.into_iter().map(|item| (item.column, item.value)).unzip();
         let purpose = match ops {
-            [Op::Move] => format!("Insert into {name} the rows that move there"),
+            [Op::Move | Op::Return] => format!("Insert into {name} the rows that move there"),
             _ if self.job.mode == Mode::History => format!("Open a version in {name} for each new or changed row"),
             _ => format!("Insert the new rows into {name}"),
         };
-        let step = self.batched(purpose, to, ops, Write::Insert { table: self.sql.table(&to.table.name), columns, overriding: self.overriding(), rows: rows.columns(values) });
+        let step = self.batched(
+            purpose,
+            to,
+            ops,
+            Write::Insert {
+                table: self.sql.table(&to.table.name),
+                columns,
+                overriding: self.overriding(),
+                rows: rows.columns(values),
+            },
+        );
         if self.orders_by_depth() { Step { batch: None, ..step } } else { step }
     }
 
@@ -147,67 +217,124 @@ impl<'a> Sync<'a> {
         !self.job.place.late_keys.is_empty() && self.job.mode != Mode::History
     }
 
+    pub fn inserting_ops(&self) -> Vec<Op> {
+        [Op::Insert, Op::Update]
+            .into_iter()
+            .filter(|&op| self.applies(op) && (op == Op::Insert || self.job.mode == Mode::History))
+            .collect()
+    }
+
+    /// A column that makes every insert fail, since no trigger can fill it either.
+    pub fn unfilled_column(&self) -> Option<&str> {
+        self.job.unfilled_columns().find(|_| !self.job.table().has_triggers).map(|column| column.name.as_str())
+    }
+
     pub fn upserts(&self) -> Vec<Step> {
         let mut steps = Vec::new();
-        let moved = || {
-            let carried = self.carried_columns().into_iter().map(|column| Assignment { column: self.sql.name(&column.name), value: self.sql.column("s", &column.name) });
-            let values = self.tracked_assignments(Op::Move).into_iter().chain(self.job.fields.iter().map(|field| self.copy(field))).chain(carried);
+        let moved = |op| {
+            let carried = self.carried_columns().into_iter().map(|column| Assignment {
+                column: self.sql.name(&column.name),
+                value: self.sql.column("s", &column.name),
+            });
+            let values = self
+                .tracked_assignments(op)
+                .into_iter()
+                .chain(self.job.fields.iter().map(|field| self.copy(field)))
+                .chain(carried);
             values.unique_by(|item| item.column.clone()).collect_vec()
         };
-        for to in self.destinations().filter(|_| self.applies(Op::Move)) {
+        for to in self.destinations() {
             steps.extend(self.parking(to));
-            steps.push(Step { batch: None, ..self.insert(to, &[Op::Move], moved()) });
+            steps.extend(self.moves().into_iter().map(|op| Step { batch: None, ..self.insert(to, &[op], moved(op)) }));
         }
         for to in self.destinations() {
-            steps.extend(if self.applies(Op::Move) { Vec::new() } else { self.parking(to) });
             if let Some(combined) = self.combined_upsert(to) {
                 steps.extend(combined);
                 continue;
             }
             steps.extend(if self.updates_late() { Vec::new() } else { self.updates(to) });
-            let opens = [Op::Insert, Op::Update].into_iter().filter(|&op| self.applies(op) && (op == Op::Insert || self.job.mode == Mode::History)).collect_vec();
-            steps.extend((!opens.is_empty()).then(|| self.insert(to, &opens, self.inserted_values())));
+            let opens = self.inserting_ops();
+            // Some engines refuse an insert that omits such a column even if it has no rows. A guard speaks instead.
+            steps.extend(
+                (!opens.is_empty() && self.unfilled_column().is_none())
+                    .then(|| self.insert(to, &opens, self.inserted_values())),
+            );
         }
         steps
     }
 
     /// What has to wait until every table of the wave has its new rows.
     pub fn late_writes(&self) -> Vec<Step> {
-        let mut steps: Vec<_> = self.destinations().filter(|_| self.updates_late()).flat_map(|to| self.updates(to)).collect();
+        let mut steps: Vec<_> =
+            self.destinations().filter(|_| self.updates_late()).flat_map(|to| self.updates(to)).collect();
         steps.extend(self.link());
         for to in self.destinations().filter(|_| self.applies(Op::Insert)) {
             let table = self.sql.table(&to.table.name);
-            let advances = self.job.fields.iter().filter(|field| field.column.numbered).filter_map(|field| self.advance_sequence(&table, &table, field));
-            steps.extend(advances.map(|advance| self.step("Advance the sequence past the copied ids", Action::Statement(advance)).needs(&[Op::Insert, Op::Move])));
+            let advances = self
+                .job
+                .fields
+                .iter()
+                .filter(|field| field.column.numbered)
+                .filter_map(|field| self.advance_sequence(&table, &table, field));
+            steps.extend(advances.map(|advance| {
+                self.step("Advance the sequence past the copied ids", Action::Statement(advance)).needs(&[
+                    Op::Insert,
+                    Op::Move,
+                    Op::Return,
+                ])
+            }));
         }
         steps
     }
 
     pub fn advance_sequence(&self, table: &str, rows: &str, field: &Field) -> Option<String> {
-        self.sql.dialect.try_spell("advance_sequence", &[rows, &self.sql.name(field.name()), &self.sql.text(table), &self.sql.text(field.name())])
+        self.sql.dialect.try_spell(
+            "advance_sequence",
+            &[rows, &self.sql.name(field.name()), &self.sql.text(table), &self.sql.text(field.name())],
+        )
     }
 
     /// Inserts and updates in one statement, as a DBA expects to read them, where that is safe.
     fn combined_upsert(&self, to: Destination) -> Option<Vec<Step>> {
         let job = self.job;
-        if self.staged || job.mode == Mode::History || !self.applies(Op::Insert) || !self.applies(Op::Update) || self.updates_late() {
+        if self.staged
+            || job.mode == Mode::History
+            || !self.applies(Op::Insert)
+            || !self.applies(Op::Update)
+            || self.updates_late()
+        {
             return None;
         }
-        let purpose = format!("Insert the new rows into {}, and update those that differ", self.sql.label(&to.table.name));
+        let purpose =
+            format!("Insert the new rows into {}, and update those that differ", self.sql.label(&to.table.name));
         let step = |write| self.write(&purpose, to.table, write).needs(&[Op::Insert, Op::Revive, Op::Update]);
         let table = self.sql.table(&to.table.name);
         let templates = &self.sql.dialect.templates;
         // MERGE takes rows in no set order, so an insert could come before the update that frees its unique value.
         if templates.contains_key("merge") && to.table.unique_indexes().all(|index| !index.partial) {
             let revive = Branch { conditions: vec![self.is_dead("t")], set: self.assignments(Op::Revive) };
-            let update = Branch { conditions: [self.in_scope("t"), self.is_live("t"), vec![any_of(&self.differs("s", "t"))]].concat(), set: self.assignments(Op::Update) };
+            let update = Branch {
+                conditions: [self.in_scope("t"), self.is_live("t"), vec![any_of(&self.differs("s", "t"))]].concat(),
+                set: self.assignments(Op::Update),
+            };
             let revives_apart = self.applies(Op::Revive) && !self.can(Can::MergeConditions);
-            let updates = (self.applies(Op::Revive) && !revives_apart).then_some(revive).into_iter().chain([update]).collect();
+            let updates =
+                (self.applies(Op::Revive) && !revives_apart).then_some(revive).into_iter().chain([update]).collect();
             let insert = Some(Branch { conditions: Vec::new(), set: self.inserted_values() });
-            let merge = Write::Merge { table, using: self.offered("s", &[]), on: self.same_key("s", "t"), delete: None, updates, insert, overriding: self.overriding() };
+            let merge = Write::Merge {
+                table,
+                using: self.offered("s", &[]),
+                on: self.same_key("s", "t"),
+                delete: None,
+                updates,
+                insert,
+                overriding: self.overriding(),
+            };
             return Some(revives_apart.then(|| self.update(to, Op::Revive)).into_iter().chain([step(merge)]).collect());
         }
-        let is_plain = job.target.scope.is_none() && to.table.unique_indexes().count() == 1 && to.table.columns.iter().all(|column| !column.numbered || job.field(&column.name).is_some());
+        let is_plain = job.target.scope.is_none()
+            && to.table.unique_indexes().count() == 1
+            && to.table.columns.iter().all(|column| !column.numbered || job.field(&column.name).is_some());
         (templates.contains_key("upsert") && is_plain && self.upsert_obstacle().is_none()).then(|| {
             let (rows, columns, update) = self.resulting_rows();
             vec![step(Write::Upsert { table, columns, rows, update })]
@@ -218,13 +345,22 @@ impl<'a> Sync<'a> {
     pub fn upsert_obstacle(&self) -> Option<&'static str> {
         let (job, table) = (self.job, self.job.table());
         let key = job.key_names();
-        let is_key = |index: &crate::catalog::Index| !index.partial && index.columns.len() == key.len() && index.columns.iter().all(|name| key.contains(&name.as_str()));
-        let is_written = |name: &str| job.field(name).is_some() || job.track.columns().any(|column| column.name == name);
+        let is_key = |index: &crate::catalog::Index| {
+            !index.partial
+                && index.columns.len() == key.len()
+                && index.columns.iter().all(|name| key.contains(&name.as_str()))
+        };
         let obstacles = [
-            (!table.unique_indexes().any(is_key) || job.key_fields().any(|field| self.can_match_null(field)), "no unique index on NOT NULL columns is known to match the key"),
+            (
+                !table.unique_indexes().any(is_key) || job.key_fields().any(|field| self.can_match_null(field)),
+                "no unique index on NOT NULL columns is known to match the key",
+            ),
             (table.has_triggers, "the target's insert triggers would fire for updated rows"),
-            (table.columns.iter().any(|column| column.is_required() && !is_written(&column.name)), "a NOT NULL column without a default is not copied"),
-            (!job.resets.is_empty() || job.soft_deletes && job.spec.update_columns.is_some(), "inserts and updates write different columns"),
+            (job.unfilled_columns().next().is_some(), "a NOT NULL column without a default is not copied"),
+            (
+                !job.resets.is_empty() || job.soft_deletes && job.spec.update_columns.is_some(),
+                "inserts and updates write different columns",
+            ),
         ];
         obstacles.into_iter().find(|(applies, _)| *applies).map(|(_, obstacle)| obstacle)
     }
@@ -232,15 +368,31 @@ impl<'a> Sync<'a> {
     /// Each new or changed row as it will be, the columns that this fills, and those of them that an update writes.
     pub fn resulting_rows(&self) -> (Select, Vec<String>, Vec<String>) {
         let comparison = self.comparison(Default::default());
-        let arrives = any_of(&[Some(comparison.is_new), self.finds(Op::Revive).then(|| self.is_dead("t"))].into_iter().flatten().collect_vec());
+        let arrives = any_of(
+            &[Some(comparison.is_new), self.finds(Op::Revive).then(|| self.is_dead("t"))]
+                .into_iter()
+                .flatten()
+                .collect_vec(),
+        );
         let on_update = self.assignments(Op::Update);
         let fields = self.job.fields.iter().map(|field| self.copy(field));
-        let tracked = self.tracked_assignments(Op::Insert).into_iter().map(|item| match on_update.iter().find(|other| other.column == item.column) {
-            Some(other) if other.value != item.value => Assignment { value: case(&[(arrives.clone(), item.value)], Some(&other.value)), ..item },
-            _ => item,
+        let tracked = self.tracked_assignments(Op::Insert).into_iter().map(|item| {
+            match on_update.iter().find(|other| other.column == item.column) {
+                Some(other) if other.value != item.value => {
+                    Assignment { value: case(&[(arrives.clone(), item.value)], Some(&other.value)), ..item }
+                }
+                _ => item,
+            }
         });
-        let (columns, values): (Vec<_>, Vec<_>) = fields.chain(tracked).map(|item| (item.column.clone(), crate::render::named(&item.value, &item.column))).unzip();
-        let update = self.assignments(if self.finds(Op::Revive) { Op::Revive } else { Op::Update }).into_iter().map(|item| item.column).collect();
+        let (columns, values): (Vec<_>, Vec<_>) = fields
+            .chain(tracked)
+            .map(|item| (item.column.clone(), crate::render::named(&item.value, &item.column)))
+            .unzip();
+        let update = self
+            .assignments(if self.finds(Op::Revive) { Op::Revive } else { Op::Update })
+            .into_iter()
+            .map(|item| item.column)
+            .collect();
         (comparison.rows.columns(values), columns, update)
     }
 }

@@ -9,7 +9,11 @@ const HAZARDS: [&str; 7] = [";", "${", "@table", "{{", "{%", "{#", "$rowsync$"];
 
 pub fn text_literal(text: &str, dialect: &Dialect) -> String {
     let backslash_is_special = matches!(dialect.escapes, Escapes::Hex | Escapes::Backslash);
-    let is_hazard = |at: usize, c: char| c.is_control() || c == '\\' && backslash_is_special || HAZARDS.iter().any(|hazard| text[at..].starts_with(hazard));
+    let is_hazard = |at: usize, c: char| {
+        c.is_control()
+            || c == '\\' && backslash_is_special
+            || HAZARDS.iter().any(|hazard| text[at..].starts_with(hazard))
+    };
     let plain = |text: &str| format!("'{}'", text.replace('\'', "''"));
     if !text.char_indices().any(|(at, c)| is_hazard(at, c)) {
         return plain(text);
@@ -25,7 +29,9 @@ pub fn text_literal(text: &str, dialect: &Dialect) -> String {
     match dialect.escapes {
         Escapes::Hex => format!("_utf8mb4 X'{}'", text.bytes().map(|byte| format!("{byte:02X}")).join("")),
         Escapes::Backslash => {
-            let escape = |(at, c): (usize, char)| if is_hazard(at, c) { format!("\\u{:04X}", u32::from(c)) } else { c.to_string() };
+            let escape = |(at, c): (usize, char)| {
+                if is_hazard(at, c) { format!("\\u{:04X}", u32::from(c)) } else { c.to_string() }
+            };
             format!("E{}", plain(&text.char_indices().map(escape).join("")))
         }
         Escapes::Char => pieces("char"),

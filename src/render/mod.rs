@@ -30,12 +30,24 @@ impl Sql {
     pub fn new(dialect: Dialect) -> Self {
         let mut templates = Environment::new();
         templates.set_undefined_behavior(UndefinedBehavior::Strict);
-        templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().expect("the default delimiters are valid"));
-        templates.set_loader(|name: &str| Ok(TEMPLATES.get_file(format!("{name}.sql")).and_then(|file| file.contents_utf8()).map(str::to_owned)));
+        templates.set_syntax(
+            SyntaxConfig::builder()
+                .trim_blocks(true)
+                .lstrip_blocks(true)
+                .build()
+                .expect("the default delimiters are valid"),
+        );
+        templates.set_loader(|name: &str| {
+            Ok(TEMPLATES.get_file(format!("{name}.sql")).and_then(|file| file.contents_utf8()).map(str::to_owned))
+        });
         templates.add_filter("commas", |items: Vec<String>, indent: usize| commas(&items, indent));
         templates.add_filter("parenthesized", |query: String| parenthesized(&query));
         templates.add_filter("numbered", |items: Vec<String>, pattern: String| {
-            items.iter().enumerate().map(|(at, item)| crate::dialect::fill(&pattern, &[item, &(at + 1).to_string()])).collect_vec()
+            items
+                .iter()
+                .enumerate()
+                .map(|(at, item)| crate::dialect::fill(&pattern, &[item, &(at + 1).to_string()]))
+                .collect_vec()
         });
         templates.add_filter("all", |conditions: Vec<String>| all_of(&conditions));
         templates.add_filter("hang", |text: String, indent: usize| hang(&text, indent));
@@ -73,7 +85,11 @@ impl Sql {
     }
 
     pub fn table(&self, table: &TableName) -> String {
-        if self.is_implied(table) { self.name(&table.name) } else { self.column(&self.name(&table.schema), &table.name) }
+        if self.is_implied(table) {
+            self.name(&table.name)
+        } else {
+            self.column(&self.name(&table.schema), &table.name)
+        }
     }
 
     /// A table's name for people.
@@ -111,7 +127,8 @@ impl Sql {
 
     /// Text made of `pieces`, with one of `values` after each.
     pub fn message(&self, pieces: &[&str], values: &[String]) -> String {
-        let parts = pieces.iter().map(|piece| self.text(piece)).interleave(values.iter().cloned()).filter(|part| part != "''");
+        let parts =
+            pieces.iter().map(|piece| self.text(piece)).interleave(values.iter().cloned()).filter(|part| part != "''");
         let parts: Vec<_> = parts.collect();
         if let [only] = &parts[..] { only.clone() } else { self.concat(&parts) }
     }
@@ -126,7 +143,10 @@ impl Sql {
 
     pub fn select(&self, select: &Select) -> String {
         let from = match select.from.is_empty() {
-            true => self.dialect.try_spell("no_table", &[]).or(self.dialect.try_spell("no_table_with_where", &[]).filter(|_| !select.conditions.is_empty())),
+            true => self
+                .dialect
+                .try_spell("no_table", &[])
+                .or(self.dialect.try_spell("no_table_with_where", &[]).filter(|_| !select.conditions.is_empty())),
             false => Some(select.from.clone()),
         };
         let limit = select.limit.map(|rows| self.spell("limit", &[&rows.to_string()]));
@@ -167,12 +187,17 @@ impl Sql {
     }
 
     pub fn write(&self, write: &Write, hints: &[String]) -> String {
-        let hint = if hints.is_empty() { String::new() } else { format!(" {}", self.spell("hint", &[&hints.join(" ")])) };
+        let hint =
+            if hints.is_empty() { String::new() } else { format!(" {}", self.spell("hint", &[&hints.join(" ")])) };
         let (step, query) = match write {
             Write::Insert { rows, .. } => ("insert", self.select(rows)),
             Write::Upsert { rows, .. } => ("upsert", self.select(rows)),
-            Write::Merge { using, .. } if using.columns.is_empty() && using.conditions.is_empty() => ("merge", using.from.clone()),
-            Write::Merge { using, .. } if using.columns.is_empty() => ("merge", self.derived(&self.select(&using.clone().column("s.*")), "s")),
+            Write::Merge { using, .. } if using.columns.is_empty() && using.conditions.is_empty() => {
+                ("merge", using.from.clone())
+            }
+            Write::Merge { using, .. } if using.columns.is_empty() => {
+                ("merge", self.derived(&self.select(&using.clone().column("s.*")), "s"))
+            }
             Write::Merge { using, .. } => ("merge", self.derived(&self.select(using), "s")),
             Write::Update { .. } => ("update", String::new()),
             Write::Delete { .. } => ("delete", String::new()),
@@ -239,13 +264,22 @@ pub fn case(branches: &[(String, String)], otherwise: Option<&str>) -> String {
     if branches.is_empty() {
         return otherwise.unwrap_or("NULL").to_owned();
     }
-    let arms = branches.iter().map(|(when, then)| format!("WHEN {when} THEN {then}")).chain(otherwise.map(|value| format!("ELSE {value}"))).collect_vec();
+    let arms = branches
+        .iter()
+        .map(|(when, then)| format!("WHEN {when} THEN {then}"))
+        .chain(otherwise.map(|value| format!("ELSE {value}")))
+        .collect_vec();
     let one_line = format!("CASE {} END", arms.join(" "));
-    if one_line.len() < LINE_WIDTH && !one_line.contains('\n') { one_line } else { format!("CASE\n  {}\nEND", hang(&arms.join("\n"), 2)) }
+    if one_line.len() < LINE_WIDTH && !one_line.contains('\n') {
+        one_line
+    } else {
+        format!("CASE\n  {}\nEND", hang(&arms.join("\n"), 2))
+    }
 }
 
 /// `value AS name`, unless the value is that name already.
 pub fn named(value: &str, name: &str) -> String {
-    let is_same = value.strip_suffix(name).is_some_and(|alias| alias.is_empty() || alias.len() == 2 && alias.ends_with('.'));
+    let is_same =
+        value.strip_suffix(name).is_some_and(|alias| alias.is_empty() || alias.len() == 2 && alias.ends_with('.'));
     if is_same { value.to_owned() } else { format!("{value} AS {name}") }
 }

@@ -99,12 +99,36 @@ pub struct Branch {
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "template", rename_all = "snake_case")]
 pub enum Write {
-    Insert { table: String, columns: Vec<String>, overriding: Option<String>, rows: Select },
+    Insert {
+        table: String,
+        columns: Vec<String>,
+        overriding: Option<String>,
+        rows: Select,
+    },
     /// An insert that updates `update` on a key that exists.
-    Upsert { table: String, columns: Vec<String>, rows: Select, update: Vec<String> },
-    Update { rows: Touched, set: Vec<Assignment> },
-    Delete { rows: Touched, order_by: Option<String> },
-    Merge { table: String, using: Select, on: Vec<String>, delete: Option<Branch>, updates: Vec<Branch>, insert: Option<Branch>, overriding: Option<String> },
+    Upsert {
+        table: String,
+        columns: Vec<String>,
+        rows: Select,
+        update: Vec<String>,
+    },
+    Update {
+        rows: Touched,
+        set: Vec<Assignment>,
+    },
+    Delete {
+        rows: Touched,
+        order_by: Option<String>,
+    },
+    Merge {
+        table: String,
+        using: Select,
+        on: Vec<String>,
+        delete: Option<Branch>,
+        updates: Vec<Branch>,
+        insert: Option<Branch>,
+        overriding: Option<String>,
+    },
 }
 
 impl Write {
@@ -112,7 +136,9 @@ impl Write {
     pub fn only_where(&self, conditions: impl IntoIterator<Item = String>) -> Self {
         let mut write = self.clone();
         match &mut write {
-            Self::Insert { rows, .. } | Self::Upsert { rows, .. } | Self::Merge { using: rows, .. } => rows.conditions.extend(conditions),
+            Self::Insert { rows, .. } | Self::Upsert { rows, .. } | Self::Merge { using: rows, .. } => {
+                rows.conditions.extend(conditions)
+            }
             Self::Update { rows, .. } | Self::Delete { rows, .. } => rows.conditions.extend(conditions),
         }
         write

@@ -72,20 +72,31 @@ impl Printer<'_> {
             Format::Script => format!("{}\n{}\n", self.header(), self.lay_out(&self.sql.dialect.script)),
             Format::Statements => {
                 let text = self.lay_out(&self.sql.dialect.script);
-                let statements: Vec<_> = text.split(STATEMENT_END).map(str::trim).filter(|statement| !statement.is_empty()).collect();
+                let statements: Vec<_> =
+                    text.split(STATEMENT_END).map(str::trim).filter(|statement| !statement.is_empty()).collect();
                 format!("{:#}\n", serde_json::json!(statements))
             }
             Format::Procedure => {
-                self.sql.dialect.require(Can::Procedures, "--format procedure").map_err(|error| error.help("use --format script or --format statements"))?;
+                self.sql
+                    .dialect
+                    .require(Can::Procedures, "--format procedure")
+                    .map_err(|error| error.help("use --format script or --format statements"))?;
                 let call = comment(&format!("Use: CALL {}({})", self.procedure_name(), self.parameters.join(", ")));
-                format!("{}\n{call}\n{}\n", self.header(), self.lay_out(&format!("{}_procedure", self.sql.dialect.script)))
+                format!(
+                    "{}\n{call}\n{}\n",
+                    self.header(),
+                    self.lay_out(&format!("{}_procedure", self.sql.dialect.script))
+                )
             }
         })
     }
 
     fn procedure_name(&self) -> String {
         let dialect = &self.sql.dialect;
-        let mut name: String = format!("rowsync_{}", self.spec.stem()).chars().map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
+        let mut name: String = format!("rowsync_{}", self.spec.stem())
+            .chars()
+            .map(|c| if c.is_alphanumeric() { c } else { '_' })
+            .collect();
         name.truncate(name.floor_char_boundary(dialect.longest_name));
         dialect.fold(&name)
     }
@@ -101,7 +112,9 @@ impl Printer<'_> {
             true => (guard.rows.clone(), guard.refusal.as_str()),
             false => (Select::from(sql.derived(&sql.select(&guard.query()), "guard")), "refusal"),
         };
-        let rows = rows.column(format!("MIN({refusal})")).columns(counts_steps.then(|| sql.spell("next_step", &["(COUNT(*) = 0)"])));
+        let rows = rows
+            .column(format!("MIN({refusal})"))
+            .columns(counts_steps.then(|| sql.spell("next_step", &["(COUNT(*) = 0)"])));
         let query = sql.select(&rows);
         // The conditions often fit on one line with their FROM.
         let (columns, rest) = query.split_at(query.find("\nFROM ").unwrap_or(query.len()));
@@ -113,10 +126,17 @@ impl Printer<'_> {
         let gate = dialect.try_spell("gate", &[&counter.counted.to_string()]).filter(|_| self.format == Format::Script);
         let mut text = match &step.action {
             Action::Write(write) => sql.write(&write.only_where(gate.clone()), self.hints(step)),
-            Action::Guard(guard) if dialect.spells("assign_and_count") || self.format == Format::Procedure || !dialect.can(Can::Variables) => self.verdict(guard, gate.is_some()),
-            Action::Assign { name, query } if gate.is_some() && dialect.spells("assign_and_count") => {
-                sql.spell("assign_and_count", &[name, &compact(&sql.select(&query.clone().column(sql.spell("next_step", &["1"]))))])
+            Action::Guard(guard)
+                if dialect.spells("assign_and_count")
+                    || self.format == Format::Procedure
+                    || !dialect.can(Can::Variables) =>
+            {
+                self.verdict(guard, gate.is_some())
             }
+            Action::Assign { name, query } if gate.is_some() && dialect.spells("assign_and_count") => sql.spell(
+                "assign_and_count",
+                &[name, &compact(&sql.select(&query.clone().column(sql.spell("next_step", &["1"]))))],
+            ),
             _ => step.sql(sql, &[]),
         };
         let (kind, verb) = match &step.action {
@@ -127,7 +147,8 @@ impl Printer<'_> {
             _ => ("statement", ""),
         };
         // Where success shows only in a row count, a statement that returns rows cannot be judged.
-        let is_judged = kind != "hook" || !(dialect.spells("before_step") && ["select", "with", "call", "analyze"].contains(&verb));
+        let is_judged =
+            kind != "hook" || !(dialect.spells("before_step") && ["select", "with", "call", "analyze"].contains(&verb));
         let counted = is_counted && gate.is_some() && is_judged;
         counter.counted += usize::from(counted);
         counter.numbered += 1;
@@ -136,11 +157,21 @@ impl Printer<'_> {
         for (at, name) in self.parameters.iter().enumerate().filter(|_| self.format == Format::Procedure) {
             match dialect.try_spell("parameter", &[name]) {
                 Some(parameter) => text = text.replace(&placeholder(name), &parameter),
-                None if text.contains(&placeholder(name)) => format = Some(format.unwrap_or_else(|| text.replace('%', "%%")).replace(&placeholder(name), &format!("%{}$L", at + 1))),
+                None if text.contains(&placeholder(name)) => {
+                    format = Some(
+                        format
+                            .unwrap_or_else(|| text.replace('%', "%%"))
+                            .replace(&placeholder(name), &format!("%{}$L", at + 1)),
+                    )
+                }
                 None => {}
             }
         }
-        let sync = step.sync.filter(|_| self.plan.syncs.len() > 1).map(|sync| format!("[{}] ", self.plan.syncs[sync].name)).unwrap_or_default();
+        let sync = step
+            .sync
+            .filter(|_| self.plan.syncs.len() > 1)
+            .map(|sync| format!("[{}] ", self.plan.syncs[sync].name))
+            .unwrap_or_default();
         let label = match &step.action {
             _ if step.destructive => "DESTRUCTIVE: ",
             Action::Guard(_) => "Guard: ",
@@ -149,16 +180,33 @@ impl Printer<'_> {
         };
         let transactional = !UNTRANSACTED.contains(&verb) && !text.to_lowercase().contains("concurrently");
         let literal = (kind == "hook").then(|| sql.text(&text.replace('\n', " ")));
-        Printed { kind, comment: format!("{}. {label}{sync}{}", counter.numbered, step.purpose), sql: text, counted, transactional, returns_rows: verb == "select", literal, format }
+        Printed {
+            kind,
+            comment: format!("{}. {label}{sync}{}", counter.numbered, step.purpose),
+            sql: text,
+            counted,
+            transactional,
+            returns_rows: verb == "select",
+            literal,
+            format,
+        }
     }
 
     fn lay_out(&self, template: &str) -> String {
         let (sql, plan, dialect) = (self.sql, self.plan, &self.sql.dialect);
         let guard = |guard: &Guard| Step::new("Keep other runs off the target", Action::Guard(guard.clone()));
-        let lock_setup: Vec<_> = plan.lock.setup.iter().map(|statement| Step::new("Make the row that runs lock", Action::Statement(statement.clone()))).collect();
-        let (inner_lock, outer_lock): (Vec<_>, Vec<_>) = plan.lock.attempts.iter().map(guard).partition(|_| plan.lock.transactional);
+        let lock_setup: Vec<_> = plan
+            .lock
+            .setup
+            .iter()
+            .map(|statement| Step::new("Make the row that runs lock", Action::Statement(statement.clone())))
+            .collect();
+        let (inner_lock, outer_lock): (Vec<_>, Vec<_>) =
+            plan.lock.attempts.iter().map(guard).partition(|_| plan.lock.transactional);
         let mut counter = Counter::default();
-        let mut print = |groups: &[&[Step]], is_counted| groups.iter().copied().flatten().map(|step| self.step(step, is_counted, &mut counter)).collect_vec();
+        let mut print = |groups: &[&[Step]], is_counted| {
+            groups.iter().copied().flatten().map(|step| self.step(step, is_counted, &mut counter)).collect_vec()
+        };
         let mut before = print(&[&outer_lock, &plan.pre_sql], true);
         before.extend(print(&[&lock_setup, &plan.setup, &plan.work_setup], false));
         let body = print(&[&inner_lock, &plan.body], true);
@@ -194,14 +242,25 @@ impl Printer<'_> {
     fn single(&self) -> String {
         let (sql, dialect) = (self.sql, &self.sql.dialect);
         let (last, guards) = self.plan.body.split_last().expect("a plan has a write");
-        let Action::Write(write) = &last.action else { unreachable!("a single statement is guards and then one write") };
+        let Action::Write(write) = &last.action else {
+            unreachable!("a single statement is guards and then one write")
+        };
         let inline = |step: &Step| {
-            let Action::Guard(guard) = &step.action else { unreachable!("a single statement is guards and then one write") };
+            let Action::Guard(guard) = &step.action else {
+                unreachable!("a single statement is guards and then one write")
+            };
             // A write may read its own table only through a derived table that the server has stored.
-            let refusal = sql.scalar(&Select::from(sql.derived(&sql.select(&guard.query().limit(1)), "guard")).column("MIN(refusal)"));
+            let refusal = sql.scalar(
+                &Select::from(sql.derived(&sql.select(&guard.query().limit(1)), "guard")).column("MIN(refusal)"),
+            );
             sql.spell("inline_guard", &[&refusal, &sql.text(&format!("rowsync: {}", step.purpose))])
         };
-        let hints = dialect.try_spell("single_hint", &[]).into_iter().chain(self.hints(last).iter().cloned()).collect_vec();
-        dialect.try_spell("single_prefix", &[]).into_iter().chain([sql.write(&write.only_where(guards.iter().map(inline)), &hints)]).join("\n")
+        let hints =
+            dialect.try_spell("single_hint", &[]).into_iter().chain(self.hints(last).iter().cloned()).collect_vec();
+        dialect
+            .try_spell("single_prefix", &[])
+            .into_iter()
+            .chain([sql.write(&write.only_where(guards.iter().map(inline)), &hints)])
+            .join("\n")
     }
 }

@@ -28,7 +28,8 @@ pub enum Options {
 impl Address {
     pub fn parse(url: &str) -> Result<Self> {
         let shape = "write it like mysql://user@host:3306/database or sqlite:///path/file.db";
-        let (scheme, rest) = url.trim().split_once("://").ok_or_else(|| Error::invalid("the URL has no scheme").help(shape))?;
+        let (scheme, rest) =
+            url.trim().split_once("://").ok_or_else(|| Error::invalid("the URL has no scheme").help(shape))?;
         let scheme = scheme.to_lowercase();
         if scheme == "sqlite" {
             return Ok(Self::sqlite(rest.into()));
@@ -43,29 +44,47 @@ impl Address {
         let password = password.map(decode).or_else(|| std::env::var(PASSWORD_VARIABLE).ok());
         let user = decode(user);
         let encode = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-        let login = format!("{}{}", encode(&user), password.map(|password| format!(":{}", encode(&password))).unwrap_or_default());
+        let login = format!(
+            "{}{}",
+            encode(&user),
+            password.map(|password| format!(":{}", encode(&password))).unwrap_or_default()
+        );
         let host = if place.is_empty() || place.starts_with(['/', '?']) { "localhost" } else { "" };
         let authority = format!("{login}{}{host}", if login.is_empty() { "" } else { "@" });
         let unreadable = |_| Error::invalid("the URL has a host, port or option that cannot be read").help(shape);
         let options = if scheme.starts_with("postgres") {
-            let options = PgConnectOptions::from_str(&format!("postgres://{authority}{}", place.replace("socket=", "host="))).map_err(unreadable)?;
+            let options =
+                PgConnectOptions::from_str(&format!("postgres://{authority}{}", place.replace("socket=", "host=")))
+                    .map_err(unreadable)?;
             Options::Postgres(Box::new(options.application_name("rowsync").disable_statement_logging()))
         } else {
             // The driver's own session set-up would make NOW() and || mean something else than in a script.
-            let mut options = MySqlConnectOptions::from_str(&format!("mysql://{authority}{place}")).map_err(unreadable)?;
-            options = options.pipes_as_concat(false).no_engine_substitution(false).timezone(None).set_names(false).found_rows(false);
+            let mut options =
+                MySqlConnectOptions::from_str(&format!("mysql://{authority}{place}")).map_err(unreadable)?;
+            options = options
+                .pipes_as_concat(false)
+                .no_engine_substitution(false)
+                .timezone(None)
+                .set_names(false)
+                .found_rows(false);
             if scheme == "oceanbase" && !place.split(['/', '?']).next().unwrap_or_default().contains(':') {
                 options = options.port(2881);
             }
             Options::MySql(Box::new(options.disable_statement_logging()))
         };
         let socket = place.split(['?', '&']).find_map(|option| option.strip_prefix("socket="));
-        let label = socket.map_or_else(|| format!("{host}{}", place.split('?').next().unwrap_or_default()), str::to_owned);
+        let label =
+            socket.map_or_else(|| format!("{host}{}", place.split('?').next().unwrap_or_default()), str::to_owned);
         Ok(Self { options, label, user })
     }
 
     pub fn sqlite(path: PathBuf) -> Self {
-        let options = SqliteConnectOptions::new().filename(&path).foreign_keys(true).busy_timeout(Duration::from_secs(5));
-        Self { options: Options::Sqlite(Box::new(options.disable_statement_logging())), label: path.display().to_string(), user: String::new() }
+        let options =
+            SqliteConnectOptions::new().filename(&path).foreign_keys(true).busy_timeout(Duration::from_secs(5));
+        Self {
+            options: Options::Sqlite(Box::new(options.disable_statement_logging())),
+            label: path.display().to_string(),
+            user: String::new(),
+        }
     }
 }

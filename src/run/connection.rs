@@ -1,11 +1,17 @@
 //! One connection to any engine. Statements go as text, and values come back as text.
 
 use std::{
-    sync::{Arc, atomic::{AtomicBool, Ordering}},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
-use sqlx::{AssertSqlSafe, Column as _, ConnectOptions, Executor, MySqlConnection, PgConnection, Row as _, SqlSafeStr, SqliteConnection, Statement, TypeInfo, mysql::MySqlDatabaseError};
+use sqlx::{
+    AssertSqlSafe, Column as _, ConnectOptions, Executor, MySqlConnection, PgConnection, Row as _, SqlSafeStr,
+    SqliteConnection, Statement, TypeInfo, mysql::MySqlDatabaseError,
+};
 
 use super::address::{Address, Options};
 use crate::{
@@ -71,7 +77,10 @@ impl Connection {
             })
         };
         let timed_out = |_| Err(sqlx::Error::Io(std::io::ErrorKind::TimedOut.into()));
-        let mut connection = tokio::time::timeout(CONNECT_TIMEOUT, connect).await.unwrap_or_else(timed_out).map_err(|cause| cannot_connect(address, cause))?;
+        let mut connection = tokio::time::timeout(CONNECT_TIMEOUT, connect)
+            .await
+            .unwrap_or_else(timed_out)
+            .map_err(|cause| cannot_connect(address, cause))?;
         match connection {
             Self::MySql(_) => connection.execute("SET NAMES utf8mb4").await?,
             Self::Postgres(_) => connection.restore_time_zone().await?,
@@ -104,8 +113,14 @@ impl Connection {
             Self::Sqlite(_) => ("sqlite", self.fetch_one("SELECT sqlite_version()").await?.unwrap_or_default()),
             Self::MySql(_) => {
                 // An OceanBase tenant can report any version, so its other variables decide.
-                let rows = self.fetch("SHOW VARIABLES WHERE variable_name IN ('version', 'version_comment', 'ob_compatibility_mode')").await?;
-                let variable = |name: &str| rows.iter().find(|row| row.text(0) == name).map(|row| row.text(1).to_owned()).unwrap_or_default();
+                let rows = self
+                    .fetch(
+                        "SHOW VARIABLES WHERE variable_name IN ('version', 'version_comment', 'ob_compatibility_mode')",
+                    )
+                    .await?;
+                let variable = |name: &str| {
+                    rows.iter().find(|row| row.text(0) == name).map(|row| row.text(1).to_owned()).unwrap_or_default()
+                };
                 match variable("ob_compatibility_mode").to_lowercase().as_str() {
                     "oracle" | "1" => return Err(oracle_mode(address)),
                     "" if variable("version").contains("MariaDB") => ("mariadb", variable("version")),
@@ -124,10 +139,27 @@ impl Connection {
     pub async fn fetch(&mut self, sql: &str) -> Result<Vec<Row>> {
         macro_rules! rows {
             ($driver:expr, $type:ty, $to_text:expr) => {
-                $driver.fetch_all(sqlx::raw_sql(AssertSqlSafe(sql))).await.map_err(failure)?.iter().enumerate().map(|(at, row)| {
-                    let values = (0..row.len()).map(|at| Ok(row.try_get_unchecked::<Option<$type>, _>(at).map_err(failure)?.map($to_text))).collect::<Result<_>>()?;
-                    Ok(Row { values, names: row.columns().iter().filter(|_| at == 0).map(|column| column.name().to_owned()).collect() })
-                }).collect()
+                $driver
+                    .fetch_all(sqlx::raw_sql(AssertSqlSafe(sql)))
+                    .await
+                    .map_err(failure)?
+                    .iter()
+                    .enumerate()
+                    .map(|(at, row)| {
+                        let values = (0..row.len())
+                            .map(|at| Ok(row.try_get_unchecked::<Option<$type>, _>(at).map_err(failure)?.map($to_text)))
+                            .collect::<Result<_>>()?;
+                        Ok(Row {
+                            values,
+                            names: row
+                                .columns()
+                                .iter()
+                                .filter(|_| at == 0)
+                                .map(|column| column.name().to_owned())
+                                .collect(),
+                        })
+                    })
+                    .collect()
             };
         }
         let lossy = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
@@ -155,7 +187,11 @@ impl Connection {
     /// An embedded engine has no second connection to cancel from, so it watches `stop` itself.
     pub async fn stop_on(&mut self, stop: Arc<AtomicBool>) -> Result<()> {
         if let Self::Sqlite(driver) = self {
-            driver.lock_handle().await.map_err(failure)?.set_progress_handler(100_000, move || !stop.load(Ordering::Relaxed));
+            driver
+                .lock_handle()
+                .await
+                .map_err(failure)?
+                .set_progress_handler(100_000, move || !stop.load(Ordering::Relaxed));
         }
         Ok(())
     }
@@ -178,8 +214,14 @@ fn failure(cause: sqlx::Error) -> Error {
         return error;
     };
     let detail = refusal.try_downcast_ref::<sqlx::postgres::PgDatabaseError>().and_then(|error| error.detail());
-    let mut error = Error::new(ErrorKind::Failed, [Some(refusal.message()), detail].into_iter().flatten().collect::<Vec<_>>().join(". "));
-    error.origin.code = refusal.try_downcast_ref::<MySqlDatabaseError>().map(|error| error.number().to_string()).or(refusal.code().map(|code| code.into_owned()));
+    let mut error = Error::new(
+        ErrorKind::Failed,
+        [Some(refusal.message()), detail].into_iter().flatten().collect::<Vec<_>>().join(". "),
+    );
+    error.origin.code = refusal
+        .try_downcast_ref::<MySqlDatabaseError>()
+        .map(|error| error.number().to_string())
+        .or(refusal.code().map(|code| code.into_owned()));
     error
 }
 

@@ -39,7 +39,18 @@ pub struct Runner<'a> {
 impl<'a> Runner<'a> {
     pub fn new(context: &'a Context<'a>, plan: &'a Plan, main: &'a mut Connection) -> Self {
         let tallies = vec![Tally::default(); plan.syncs.len()];
-        Self { context, plan, main, workers: Vec::new(), replicas: Vec::new(), lock_holder: None, tallies, warnings: Vec::new(), has_uncommitted: false, is_partly_committed: false }
+        Self {
+            context,
+            plan,
+            main,
+            workers: Vec::new(),
+            replicas: Vec::new(),
+            lock_holder: None,
+            tallies,
+            warnings: Vec::new(),
+            has_uncommitted: false,
+            is_partly_committed: false,
+        }
     }
 
     /// Counts the changes. A refusal does not stop it, because the counts show what was refused.
@@ -55,7 +66,8 @@ impl<'a> Runner<'a> {
                         if step.sync.is_none_or(|sync| plan.syncs[sync].exact) {
                             refusal.get_or_insert(self.explain(error));
                         } else {
-                            self.warnings.push(format!("unless earlier steps change this, the run is refused: {error}"));
+                            self.warnings
+                                .push(format!("unless earlier steps change this, the run is refused: {error}"));
                         }
                     }
                     outcome => outcome?,
@@ -63,7 +75,8 @@ impl<'a> Runner<'a> {
             }
             Ok(())
         };
-        let counted = tokio::select! { counted = counting => counted, never = context.cancel_on_stop() => match never {} };
+        let counted =
+            tokio::select! { counted = counting => counted, never = context.cancel_on_stop() => match never {} };
         self.clean_up().await;
         let report = self.finish(false).await;
         match (counted, refusal) {
@@ -77,14 +90,17 @@ impl<'a> Runner<'a> {
         context.prepare(self.main, plan).await?;
         self.lock().await?;
         let started = Instant::now();
-        let mut outcome = tokio::select! { outcome = self.sync() => outcome, never = context.cancel_on_stop() => match never {} };
+        let mut outcome =
+            tokio::select! { outcome = self.sync() => outcome, never = context.cancel_on_stop() => match never {} };
         if outcome.is_err() {
             self.roll_back().await;
         }
         self.clean_up().await;
         if outcome.is_ok() {
             let after = tokio::select! { after = self.steps(&plan.post_sql) => after, never = context.cancel_on_stop() => match never {} };
-            outcome = after.map_err(|error| Error::new(ErrorKind::Partial, format!("the synced rows are committed, but post_sql failed: {error}")));
+            outcome = after.map_err(|error| {
+                Error::new(ErrorKind::Partial, format!("the synced rows are committed, but post_sql failed: {error}"))
+            });
         }
         let outcome = outcome.map_err(|error| self.explain(error));
         self.log(started.elapsed(), outcome.as_ref().err()).await;
@@ -111,7 +127,11 @@ impl<'a> Runner<'a> {
         let plan = self.plan;
         self.steps(&plan.work_setup).await?;
         // Workers commit what they find, so the transaction starts after the last of their scans, to see it.
-        let first = plan.body.iter().rposition(|step| matches!(step.action, Action::Scan { split: Some(_), .. })).map_or(0, |last| last + 1);
+        let first = plan
+            .body
+            .iter()
+            .rposition(|step| matches!(step.action, Action::Scan { split: Some(_), .. }))
+            .map_or(0, |last| last + 1);
         self.steps(&plan.body[..first]).await?;
         self.begin().await?;
         self.steps(&plan.body[first..]).await?;
@@ -143,7 +163,8 @@ impl<'a> Runner<'a> {
     }
 
     fn is_lost(&self, error: &Error) -> bool {
-        error.origin.connection_lost || error.origin.code.as_ref().is_some_and(|code| self.context.sql.dialect.errors.lost.contains(code))
+        error.origin.connection_lost
+            || error.origin.code.as_ref().is_some_and(|code| self.context.sql.dialect.errors.lost.contains(code))
     }
 
     async fn roll_back(&mut self) {
@@ -172,6 +193,10 @@ impl<'a> Runner<'a> {
             ErrorKind::Refused if ["max_deletes", "is empty"].iter().any(|cause| error.message.contains(cause)) => {
                 error.help("if that is what you want, pass --allow-mass-delete")
             }
+            _ if has_code(&errors.duplicate) => error.help(
+                "two rows would share a unique value: correct the source, or use `mode: overwrite` to replace the other row. \
+                 If the rows only swap values, the index has no column that can hold a spare value meanwhile",
+            ),
             _ if has_code(&errors.denied) => error.help("`rowsync check` prints the GRANT that is missing"),
             _ => error,
         }
@@ -179,13 +204,26 @@ impl<'a> Runner<'a> {
 
     async fn lock(&mut self) -> Result<()> {
         let (context, lock) = (self.context, &self.plan.lock);
-        if let Some(patience) = context.sql.dialect.try_spell("wait_for_writers", &[&context.wait.as_millis().to_string()]).filter(|_| !context.wait.is_zero()) {
+        if let Some(patience) = context
+            .sql
+            .dialect
+            .try_spell("wait_for_writers", &[&context.wait.as_millis().to_string()])
+            .filter(|_| !context.wait.is_zero())
+        {
             self.main.execute(&patience).await?;
         }
         for statement in &lock.setup {
             match self.main.execute(statement).await {
-                Err(error) if error.origin.code.as_ref().is_some_and(|code| context.sql.dialect.errors.denied.contains(code)) => {
-                    self.warnings.push(format!("this run holds no lock against other runs, because it may not use rowsync_lock: {error}"));
+                Err(error)
+                    if error
+                        .origin
+                        .code
+                        .as_ref()
+                        .is_some_and(|code| context.sql.dialect.errors.denied.contains(code)) =>
+                {
+                    self.warnings.push(format!(
+                        "this run holds no lock against other runs, because it may not use rowsync_lock: {error}"
+                    ));
                     return Ok(());
                 }
                 outcome => outcome?,
@@ -222,7 +260,8 @@ impl<'a> Runner<'a> {
             let message = error.map_or("NULL".into(), |error| sql.text(&error.message.replace('\0', "")));
             let was_written = error.is_none_or(|error| error.kind == ErrorKind::Partial);
             let counts = tally.counts(sync).map(|count| if was_written { count } else { 0 }.to_string());
-            let entry = log_entry(sql, log, [sql.text(&sync.name), started, clock, sql.text(&outcome), message], counts);
+            let entry =
+                log_entry(sql, log, [sql.text(&sync.name), started, clock, sql.text(&outcome), message], counts);
             if let Err(error) = self.main.execute(&sql.write(&entry, &[])).await {
                 self.warnings.push(format!("the log has no row for {}: {error}", sync.name));
             }
@@ -237,10 +276,16 @@ impl<'a> Runner<'a> {
         for statement in &self.plan.lock.release {
             let _ = self.main.execute(statement).await;
         }
-        for connection in self.workers.into_iter().chain(self.lock_holder).chain(self.replicas.into_iter().map(|(_, replica)| replica)) {
+        for connection in self
+            .workers
+            .into_iter()
+            .chain(self.lock_holder)
+            .chain(self.replicas.into_iter().map(|(_, replica)| replica))
+        {
             connection.close().await;
         }
-        let syncs = self.tallies.into_iter().zip(&self.plan.syncs).map(|(tally, sync)| tally.report(sync, has_run)).collect();
+        let syncs =
+            self.tallies.into_iter().zip(&self.plan.syncs).map(|(tally, sync)| tally.report(sync, has_run)).collect();
         Report { syncs, warnings: self.warnings, refusal: None }
     }
 }

@@ -48,8 +48,15 @@ impl Cursor {
         let column = sql.name(&split.column.name);
         let is_hex = matches!(split.column.kind, Kind::Binary { .. }) && sql.dialect.spells("bytes_literal");
         let start = self.after.as_ref().map_or(format!("{column} IS NOT NULL"), |after| format!("{column} > {after}"));
-        let rows = Select::from(sql.table(&split.table)).column(if is_hex { format!("HEX({column})") } else { column.clone() }).filter([start]);
-        let bound = connection.fetch_one(&format!("{} OFFSET {RANGE_ROWS}", sql.select(&Select { order_by: vec![column], ..rows.limit(1) }))).await?;
+        let rows = Select::from(sql.table(&split.table))
+            .column(if is_hex { format!("HEX({column})") } else { column.clone() })
+            .filter([start]);
+        let bound = connection
+            .fetch_one(&format!(
+                "{} OFFSET {RANGE_ROWS}",
+                sql.select(&Select { order_by: vec![column], ..rows.limit(1) })
+            ))
+            .await?;
         let through = bound.map(|bound| match &split.column.kind {
             _ if is_hex => sql.spell("bytes_literal", &[&bound]),
             kind if kind.is_number() && bound.chars().all(|c| c.is_ascii_digit() || ".-".contains(c)) => bound,
@@ -77,7 +84,8 @@ impl Runner<'_> {
                 let Some(range) = shared.next(connection, split, context.sql).await? else { return Ok(rows) };
                 context.show(&format!("{purpose}: {} rows", (shared.handed_out - 1) * RANGE_ROWS));
                 drop(shared);
-                let found = connection.fetch(&Split::fill(scan, |column| range.condition(column, split, context.sql))).await;
+                let found =
+                    connection.fetch(&Split::fill(scan, |column| range.condition(column, split, context.sql))).await;
                 match context.check_stop().and(found) {
                     Ok(found) => rows.extend(found),
                     Err(error) => {
@@ -87,7 +95,8 @@ impl Runner<'_> {
                 }
             }
         };
-        let found: Result<Vec<_>> = join_all([&mut *self.main].into_iter().chain(&mut self.workers).map(work)).await.into_iter().collect();
+        let found: Result<Vec<_>> =
+            join_all([&mut *self.main].into_iter().chain(&mut self.workers).map(work)).await.into_iter().collect();
         Ok(found?.into_iter().flatten().collect())
     }
 }

@@ -9,7 +9,8 @@ use crate::{
 
 impl Runner<'_> {
     pub(super) async fn step(&mut self, step: &Step) -> Result<()> {
-        let is_idle = |sync: usize| !step.needs.is_empty() && step.needs.iter().all(|op| self.tallies[sync].of(*op) == 0);
+        let is_idle =
+            |sync: usize| !step.needs.is_empty() && step.needs.iter().all(|op| self.tallies[sync].of(*op) == 0);
         if step.sync.is_some_and(is_idle) {
             return Ok(());
         }
@@ -51,7 +52,8 @@ impl Runner<'_> {
             }
             (Action::Reach { sql: query, table, deletes }, _) => {
                 let rows = self.main.fetch(query).await?[0].count(0);
-                let cascade = Cascade { table: table.clone(), action: if *deletes { "deleted" } else { "detached" }, rows };
+                let cascade =
+                    Cascade { table: table.clone(), action: if *deletes { "deleted" } else { "detached" }, rows };
                 self.tallies[sync].cascades.extend((rows > 0).then_some(cascade));
             }
             (Action::Sample { sql: query, columns }, _) => {
@@ -66,7 +68,10 @@ impl Runner<'_> {
         let sql = self.context.sql;
         let mut rows = guard.query();
         if !guard.counted.is_empty() {
-            rows.from = sql.derived(&sql.select(&Select::default().column(format!("{} AS n", self.tallies[sync].sum(&guard.counted)))), "c");
+            rows.from = sql.derived(
+                &sql.select(&Select::default().column(format!("{} AS n", self.tallies[sync].sum(&guard.counted)))),
+                "c",
+            );
         }
         match self.main.fetch_one(&sql.select(&rows)).await? {
             Some(refusal) => Err(Error::new(ErrorKind::Refused, refusal.trim_start_matches("rowsync: "))),
@@ -76,9 +81,20 @@ impl Runner<'_> {
 }
 
 fn row_change(row: &Row, columns: &[String]) -> RowChange {
-    let changes = [(Op::Insert, "insert"), (Op::Revive, "insert"), (Op::Update, "update"), (Op::Move, "update"), (Op::Delete, "delete")];
+    let changes = [
+        (Op::Insert, "insert"),
+        (Op::Revive, "insert"),
+        (Op::Return, "insert"),
+        (Op::Update, "update"),
+        (Op::Move, "update"),
+        (Op::Delete, "delete"),
+    ];
     let change = changes.iter().find(|(op, _)| op.letter() == row.text(0)).map_or("refuse", |(_, change)| change);
     let value = |at| row.get(at).map(str::to_owned);
-    let columns = columns.iter().enumerate().map(|(at, column)| ValueChange { column: column.clone(), old: value(1 + 2 * at), new: value(2 + 2 * at) });
+    let columns = columns.iter().enumerate().map(|(at, column)| ValueChange {
+        column: column.clone(),
+        old: value(1 + 2 * at),
+        new: value(2 + 2 * at),
+    });
     RowChange { change, columns: columns.collect() }
 }

@@ -45,6 +45,8 @@ pub fn explain(complaint: &str, path: &str) -> Error {
     if complaint.starts_with("missing field") {
         return Error::invalid(format!("`{key}` needs `{typed}`"));
     }
-    let complaint = complaint.replace("expected u64", "expected a whole number").replace("expected usize", "expected a whole number");
+    let complaint = complaint
+        .replace("expected u64", "expected a whole number")
+        .replace("expected usize", "expected a whole number");
     Error::invalid(if path == "." { complaint } else { format!("`{key}`: {complaint}") })
 }

@@ -23,7 +23,8 @@ const MAX_SPEC_BYTES: usize = 4 << 20;
 /// Mappings whose keys are the user's own names.
 const OPEN_MAPPINGS: [&str; 3] = ["map", "vars", "settings"];
 /// Keys whose values are rowsync's own words.
-const KEYWORD_VALUES: [&str; 7] = ["mode", "apply", "deletes", "on_referenced", "new_columns", "full_refresh", "strategy"];
+const KEYWORD_VALUES: [&str; 7] =
+    ["mode", "apply", "deletes", "on_referenced", "new_columns", "full_refresh", "strategy"];
 
 /// A parsed spec file.
 #[derive(Clone)]
@@ -78,7 +79,8 @@ impl Spec {
 
     /// Attaches the line that the error's path names.
     pub(crate) fn locate(&self, mut error: Error) -> Error {
-        error.origin.others = std::mem::take(&mut error.origin.others).into_iter().map(|other| self.locate(other)).collect();
+        error.origin.others =
+            std::mem::take(&mut error.origin.others).into_iter().map(|other| self.locate(other)).collect();
         match error.origin.path.as_deref().and_then(|path| self.positions.find(path)) {
             Some(characters) => {
                 let text = self.file.inner();
@@ -94,7 +96,8 @@ impl Spec {
     fn syntax_error(&self, cause: &serde_yaml::Error) -> Error {
         let mut error = Error::invalid(hide_passwords(&format!("{} is not valid YAML: {cause}", self.file.name())));
         if let Some(place) = cause.location() {
-            error.span = Some(miette::SourceOffset::from_location(self.file.inner(), place.line(), place.column()).into());
+            error.span =
+                Some(miette::SourceOffset::from_location(self.file.inner(), place.line(), place.column()).into());
             error.file = Some(self.file.clone());
         }
         error.help("indent with spaces, and quote a value that holds `: `, ` #` or braces, or starts with a quote")
@@ -104,8 +107,11 @@ impl Spec {
 /// Reads a UTF-8 file of at most `limit` bytes.
 pub(crate) fn read_text(path: &Path, limit: usize) -> Result<String> {
     let mut bytes = Vec::new();
-    let cannot_read = |cause: &dyn std::fmt::Display| Error::invalid(format!("cannot read {}: {cause}", path.display()));
-    std::fs::File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)).map_err(|cause| cannot_read(&cause))?;
+    let cannot_read =
+        |cause: &dyn std::fmt::Display| Error::invalid(format!("cannot read {}: {cause}", path.display()));
+    std::fs::File::open(path)
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| cannot_read(&cause))?;
     if bytes.len() > limit {
         return Err(cannot_read(&format!("it is larger than {} MiB", limit >> 20)));
     }
@@ -143,7 +149,9 @@ fn fold_case(node: &mut Value, key: &str) -> Result<()> {
         Value::Mapping(mapping) => {
             let is_open = OPEN_MAPPINGS.contains(&key);
             for (name, mut value) in std::mem::take(mapping) {
-                let name = serde_yaml::from_value::<Text>(name).map_err(|_| Error::invalid("a key must be a word; quote a value that holds braces"))?.0;
+                let name = serde_yaml::from_value::<Text>(name)
+                    .map_err(|_| Error::invalid("a key must be a word; quote a value that holds braces"))?
+                    .0;
                 let name = if is_open { name } else { name.to_lowercase() };
                 fold_case(&mut value, if is_open { "" } else { &name }).map_err(|error| error.at(&name))?;
                 if mapping.insert(name.clone().into(), value).is_some() {

@@ -161,6 +161,9 @@ pub enum OnReferenced {
     Keep,
     Cascade,
     SetNull,
+    /// For undo: not even a declared action may touch a child.
+    #[serde(skip)]
+    Never,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]

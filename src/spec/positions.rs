@@ -61,10 +61,14 @@ impl Positions {
             values += size;
             let line = span.start.line();
             if values > MAX_VALUES {
-                return Err(Error::invalid(format!("line {line}: with its aliases expanded, the spec holds more than {MAX_VALUES} values")));
+                return Err(Error::invalid(format!(
+                    "line {line}: with its aliases expanded, the spec holds more than {MAX_VALUES} values"
+                )));
             }
             if open.len() > MAX_DEPTH {
-                return Err(Error::invalid(format!("line {line}: the spec is nested more than {MAX_DEPTH} levels deep")));
+                return Err(Error::invalid(format!(
+                    "line {line}: the spec is nested more than {MAX_DEPTH} levels deep"
+                )));
             }
         }
         Ok(Self(positions))
@@ -75,7 +79,8 @@ impl Positions {
         let mut path = path.to_lowercase();
         loop {
             let default = path.strip_prefix("syncs[").and_then(|rest| rest.split_once("]."));
-            let spellings = [Some(path.clone()), Some(path.replace("[0]", "")), default.map(|(_, key)| format!("defaults.{key}"))];
+            let spellings =
+                [Some(path.clone()), Some(path.replace("[0]", "")), default.map(|(_, key)| format!("defaults.{key}"))];
             if let Some(range) = spellings.iter().flatten().find_map(|path| self.0.get(path)) {
                 return Some(range.clone());
             }

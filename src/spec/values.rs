@@ -35,7 +35,9 @@ impl<'de> Deserialize<'de> for Scalar {
             Value::Number(value) => Ok(Self::Number(value)),
             Value::String(value) => Ok(Self::Text(value)),
             Value::Array(_) => Err(de::Error::custom("expected one value, found a list")),
-            Value::Object(_) => Err(de::Error::custom("expected one value, found a mapping (quote text that holds `: ` or `{`)")),
+            Value::Object(_) => {
+                Err(de::Error::custom("expected one value, found a mapping (quote text that holds `: ` or `{`)"))
+            }
         }
     }
 }

@@ -17,19 +17,27 @@ pub struct Variables(IndexMap<String, Variable>);
 
 impl Variables {
     pub fn new(document: &Document, given: &[(String, String)], open: &[String]) -> Result<Self> {
-        let mut variables: IndexMap<_, _> = document.vars.iter().map(|(name, value)| (name.clone(), Variable::Value(value.clone()))).collect();
+        let mut variables: IndexMap<_, _> =
+            document.vars.iter().map(|(name, value)| (name.clone(), Variable::Value(value.clone()))).collect();
         for (name, text) in given {
-            let mistyped = |kind| Error::invalid(format!("--var {name}: the spec makes `{name}` {kind}, and the value given is not")).at(format!("vars.{name}"));
+            let mistyped = |kind| {
+                Error::invalid(format!("--var {name}: the spec makes `{name}` {kind}, and the value given is not"))
+                    .at(format!("vars.{name}"))
+            };
             let value = match document.vars.get(name) {
                 Some(Scalar::Number(_)) => Scalar::Number(text.parse().map_err(|_| mistyped("a number"))?),
-                Some(Scalar::Bool(_)) => Scalar::Bool(text.to_lowercase().parse().map_err(|_| mistyped("true or false"))?),
+                Some(Scalar::Bool(_)) => {
+                    Scalar::Bool(text.to_lowercase().parse().map_err(|_| mistyped("true or false"))?)
+                }
                 _ => Scalar::Text(text.clone()),
             };
             variables.insert(name.clone(), Variable::Value(value));
         }
         for name in open {
             if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-                return Err(Error::invalid(format!("--param {name}: a name holds letters, digits and underscores only")));
+                return Err(Error::invalid(format!(
+                    "--param {name}: a name holds letters, digits and underscores only"
+                )));
             }
             variables.insert(name.clone(), Variable::Open);
         }
@@ -55,9 +63,13 @@ impl Variables {
             let value = match self.get(name) {
                 Ok(Variable::Value(value)) => value.to_string(),
                 Ok(Variable::Open) => {
-                    return Err(Error::invalid(format!("`{name}` is part of a table name, so --param cannot leave it open")));
+                    return Err(Error::invalid(format!(
+                        "`{name}` is part of a table name, so --param cannot leave it open"
+                    )));
                 }
-                Err(unset) => std::env::var(name).map_err(|_| unset.help(format!("set {name} in the environment or under `vars`, or pass --var {name}=VALUE")))?,
+                Err(unset) => std::env::var(name).map_err(|_| {
+                    unset.help(format!("set {name} in the environment or under `vars`, or pass --var {name}=VALUE"))
+                })?,
             };
             expanded.extend([before, &value]);
             rest = tail;

@@ -17,7 +17,7 @@ IF rowsync_refusal IS NOT NULL THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = r
 {% for statement in release %}
 {{ statement }};
 {% endfor %}
-SET {{ names | numbered("<1> = @rowsync_old<2>") | commas(4) }};
+SET {{ names | numbered("<1> = rowsync_old<2>") | commas(4) }};
 {%- endset %}
 SET NAMES utf8mb4;
 {% if use_schema %}
@@ -31,6 +31,9 @@ CREATE PROCEDURE {{ name }}({{ parameters | numbered("IN rowsync_<1> " ~ paramet
 SQL SECURITY INVOKER
 BEGIN
   DECLARE rowsync_refusal text CHARACTER SET utf8mb4;
+{% for name, value in borrowed %}
+  DECLARE rowsync_old{{ loop.index }} {{ "varchar(1000)" if "'" in value else "double" if "." in value else "bigint" }} DEFAULT @@{{ name }};
+{% endfor %}
   DECLARE EXIT HANDLER FOR SQLEXCEPTION
   BEGIN
 {% if transaction %}
@@ -39,7 +42,6 @@ BEGIN
     {{ give_back | hang(4) }}
     RESIGNAL;
   END;
-  SET {{ names | numbered("@rowsync_old<2> = @@<1>") | commas(6) }};
   SET {{ borrowed | map("join", " = ") | list | commas(6) }};
 {% for step in before %}
   {{ run(step) | hang(2) }}

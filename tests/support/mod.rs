@@ -12,7 +12,10 @@ use std::{
 };
 
 use rowsync::{Options, Spec};
-use sqlx::{AssertSqlSafe, ConnectOptions, Executor, Row, mysql::MySqlConnectOptions, postgres::PgConnectOptions, sqlite::SqliteConnectOptions};
+use sqlx::{
+    AssertSqlSafe, ConnectOptions, Executor, Row, mysql::MySqlConnectOptions, postgres::PgConnectOptions,
+    sqlite::SqliteConnectOptions,
+};
 
 pub const ENGINES: [&str; 5] = ["mysql", "oceanbase", "mariadb", "postgres", "sqlite"];
 pub const SERVERS: [&str; 4] = ["mysql", "oceanbase", "mariadb", "postgres"];
@@ -21,7 +24,11 @@ pub type Rows = Vec<Vec<Option<String>>>;
 /// The engines to test: all, unless a run of the version matrix narrows them.
 pub fn chosen(engines: &[&'static str]) -> Vec<&'static str> {
     let only = std::env::var("ROWSYNC_TEST_ONLY").ok();
-    engines.iter().copied().filter(|engine| only.as_ref().is_none_or(|only| only.split(',').any(|name| name == *engine))).collect()
+    engines
+        .iter()
+        .copied()
+        .filter(|engine| only.as_ref().is_none_or(|only| only.split(',').any(|name| name == *engine)))
+        .collect()
 }
 
 pub fn server_url(engine: &str) -> String {
@@ -46,10 +53,17 @@ impl Client {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let driver = runtime.block_on(async {
             Ok::<_, sqlx::Error>(match url.split_once("://").unwrap() {
-                ("sqlite", path) => Driver::Sqlite(SqliteConnectOptions::new().filename(path).create_if_missing(true).connect().await?),
+                ("sqlite", path) => {
+                    Driver::Sqlite(SqliteConnectOptions::new().filename(path).create_if_missing(true).connect().await?)
+                }
                 ("postgres", _) => Driver::Postgres(Box::new(url.parse::<PgConnectOptions>()?.connect().await?)),
                 _ => {
-                    let options = url.parse::<MySqlConnectOptions>()?.pipes_as_concat(false).no_engine_substitution(false).timezone(None).set_names(false);
+                    let options = url
+                        .parse::<MySqlConnectOptions>()?
+                        .pipes_as_concat(false)
+                        .no_engine_substitution(false)
+                        .timezone(None)
+                        .set_names(false);
                     let mut connection = options.connect().await?;
                     connection.execute("SET NAMES utf8mb4").await?;
                     Driver::MySql(Box::new(connection))
@@ -62,9 +76,15 @@ impl Client {
     pub fn try_query(&self, sql: &str) -> Result<Rows, String> {
         macro_rules! fetch {
             ($driver:expr, $type:ty) => {{
-                let rows = self.runtime.block_on($driver.fetch_all(sqlx::raw_sql(AssertSqlSafe(sql)))).map_err(|error| error.to_string())?;
+                let rows = self
+                    .runtime
+                    .block_on($driver.fetch_all(sqlx::raw_sql(AssertSqlSafe(sql))))
+                    .map_err(|error| error.to_string())?;
                 let text = |value: $type| String::from_utf8_lossy(value.as_ref()).into_owned();
-                Ok(rows.iter().map(|row| (0..row.len()).map(|at| row.get_unchecked::<Option<$type>, _>(at).map(text)).collect()).collect())
+                Ok(rows
+                    .iter()
+                    .map(|row| (0..row.len()).map(|at| row.get_unchecked::<Option<$type>, _>(at).map(text)).collect())
+                    .collect())
             }};
         }
         match &mut *self.driver.borrow_mut() {
@@ -149,7 +169,8 @@ impl Database {
     pub fn numbers(&self, count: u64) -> String {
         let digits = (0..10).map(|digit| format!("SELECT {digit} AS d")).collect::<Vec<_>>().join(" UNION ALL ");
         let places = 0..(count - 1).max(1).ilog10() + 1;
-        let sum = places.clone().map(|place| format!("d{place}.d * {}", 10_u64.pow(place))).collect::<Vec<_>>().join(" + ");
+        let sum =
+            places.clone().map(|place| format!("d{place}.d * {}", 10_u64.pow(place))).collect::<Vec<_>>().join(" + ");
         let from = places.map(|place| format!("({digits}) AS d{place}")).collect::<Vec<_>>().join(" CROSS JOIN ");
         format!("(SELECT n FROM (SELECT 1 + {sum} AS n FROM {from}) AS every WHERE n <= {count}) AS numbers")
     }
@@ -159,7 +180,9 @@ impl Database {
             "sqlite" => "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'".into(),
             engine => {
                 let schema = if engine == "postgres" { "current_schema()" } else { "DATABASE()" };
-                format!("SELECT table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' AND table_schema = {schema}")
+                format!(
+                    "SELECT table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' AND table_schema = {schema}"
+                )
             }
         };
         let mut tables: Vec<_> = self.query(&listing).into_iter().flatten().flatten().collect();
@@ -169,7 +192,8 @@ impl Database {
 
     pub fn rows_of(&self, table: &str) -> Rows {
         let quote = if self.is_mysql_like() { "`" } else { "\"" };
-        let mut rows = self.client.query(&format!("SELECT * FROM {quote}{}{quote}", table.replace(quote, &quote.repeat(2))));
+        let mut rows =
+            self.client.query(&format!("SELECT * FROM {quote}{}{quote}", table.replace(quote, &quote.repeat(2))));
         rows.sort();
         rows
     }
@@ -177,11 +201,19 @@ impl Database {
     /// The rows of every table that is not rowsync's own, nor its rejects or log.
     pub fn contents(&self) -> Vec<(String, Rows)> {
         let is_synced = |name: &String| !["rowsync_", "rejects", "sync_log"].iter().any(|own| name.starts_with(own));
-        self.tables().into_iter().filter(is_synced).map(|name| (name.clone(), self.rows_of(&name))).filter(|(_, rows)| !rows.is_empty()).collect()
+        self.tables()
+            .into_iter()
+            .filter(is_synced)
+            .map(|name| (name.clone(), self.rows_of(&name)))
+            .filter(|(_, rows)| !rows.is_empty())
+            .collect()
     }
 
     pub fn work_tables(&self) -> Vec<String> {
-        self.tables().into_iter().filter(|name| ["rowsync_work", "rowsync_kept", "rowsync_reach"].iter().any(|role| name.starts_with(role))).collect()
+        self.tables()
+            .into_iter()
+            .filter(|name| ["rowsync_work", "rowsync_kept", "rowsync_reach"].iter().any(|role| name.starts_with(role)))
+            .collect()
     }
 
     pub fn options(&self) -> Options {
@@ -223,7 +255,9 @@ impl Database {
         };
         match self.engine {
             "sqlite" => client.args(stops.then_some("-bail")).arg(self.url.trim_start_matches("sqlite://")),
-            "postgres" => client.args(["-Xq", &format!("-vON_ERROR_STOP={}", u8::from(stops)), &self.url]).env("PGCLIENTENCODING", "LATIN1"),
+            "postgres" => client
+                .args(["-Xq", &format!("-vON_ERROR_STOP={}", u8::from(stops)), &self.url])
+                .env("PGCLIENTENCODING", "LATIN1"),
             _ => client.args(["--comments", "--default-character-set=latin1"]).args((!stops).then_some("--force")),
         };
         client
@@ -242,7 +276,13 @@ impl Database {
             "postgres" => Command::new("pg_dump").args(["--schema-only", &self.url]).output(),
             "sqlite" => self.native_client(true).arg(".schema").output(),
             _ => {
-                let shown: String = self.query("SHOW TABLES").into_iter().flatten().flatten().map(|table| format!("SHOW CREATE TABLE `{}`\\G\n", table.replace('`', "``"))).collect();
+                let shown: String = self
+                    .query("SHOW TABLES")
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|table| format!("SHOW CREATE TABLE `{}`\\G\n", table.replace('`', "``")))
+                    .collect();
                 Ok(pipe(self.mysql_tool("mysql").arg("--default-character-set=utf8mb4"), &shown))
             }
         };
@@ -268,7 +308,11 @@ impl Drop for Database {
             let force = if self.engine == "postgres" { " WITH (FORCE)" } else { "" };
             let admin = Client::connect(&server_url(self.engine));
             // A test's further schemas are named after its database.
-            let siblings = if self.is_mysql_like() { admin.query(&format!("SET foreign_key_checks = 0; SHOW DATABASES LIKE '{}\\_%'", self.name)) } else { Vec::new() };
+            let siblings = if self.is_mysql_like() {
+                admin.query(&format!("SET foreign_key_checks = 0; SHOW DATABASES LIKE '{}\\_%'", self.name))
+            } else {
+                Vec::new()
+            };
             for name in siblings.iter().flatten().flatten().chain([&self.name]) {
                 let _ = admin.try_query(&format!("DROP DATABASE {name}{force}"));
             }
@@ -278,7 +322,8 @@ impl Drop for Database {
 
 pub fn url_of(engine: &str, database: &str) -> String {
     let server = server_url(engine);
-    let (place, options) = server.split_once('?').map_or((&*server, String::new()), |(place, options)| (place, format!("?{options}")));
+    let (place, options) =
+        server.split_once('?').map_or((&*server, String::new()), |(place, options)| (place, format!("?{options}")));
     format!("{place}{database}{options}")
 }
 

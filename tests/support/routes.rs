@@ -4,7 +4,8 @@ use rowsync::{Error, Format, Offline, Options, PlanOptions, Report, Spec, SqlOpt
 
 use crate::support::{Client, Database};
 
-pub const ROUTES: [&str; 8] = ["run", "staged", "script", "staged-script", "statements", "offline", "procedure", "single"];
+pub const ROUTES: [&str; 8] =
+    ["run", "staged", "script", "staged-script", "statements", "offline", "procedure", "single"];
 
 pub enum Failure {
     /// With its exit code.
@@ -15,7 +16,9 @@ pub enum Failure {
 impl std::fmt::Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
-            Self::Rowsync(error) => write!(f, "exit {}: {error} {}", error.kind.exit_code(), error.help.as_deref().unwrap_or_default()),
+            Self::Rowsync(error) => {
+                write!(f, "exit {}: {error} {}", error.kind.exit_code(), error.help.as_deref().unwrap_or_default())
+            }
             Self::Server(message) => f.write_str(message),
         }
     }
@@ -25,6 +28,8 @@ pub struct Route<'a> {
     pub name: &'a str,
     pub database: &'a Database,
     pub spec: &'a Spec,
+    /// Revert the last run instead of syncing.
+    pub undo: bool,
 }
 
 impl Route<'_> {
@@ -46,7 +51,7 @@ impl Route<'_> {
     }
 
     pub fn run(&self, options: &Options) -> Result<Report, Error> {
-        rowsync::run(self.spec, &self.options(options))
+        (if self.undo { rowsync::undo } else { rowsync::run })(self.spec, &self.options(options))
     }
 
     pub fn print(&self, options: &Options) -> Result<String, Error> {
@@ -58,10 +63,18 @@ impl Route<'_> {
             _ => Format::Script,
         };
         let offline = match self.name {
-            "offline" => Offline { dialect: Some(database.engine.into()), schema: Some(database.file("dump.sql", database.dump())), server_version: Some(database.version()) },
+            "offline" => Offline {
+                dialect: Some(database.engine.into()),
+                schema: Some(database.file("dump.sql", database.dump())),
+                server_version: Some(database.version()),
+            },
             _ => Offline::default(),
         };
-        rowsync::sql(self.spec, &self.options(options), &SqlOptions { format, offline, ..SqlOptions::default() })
+        rowsync::sql(
+            self.spec,
+            &self.options(options),
+            &SqlOptions { format, offline, undo: self.undo, ..SqlOptions::default() },
+        )
     }
 
     /// Sends what `print` gave, as its kind of host would.
@@ -70,12 +83,17 @@ impl Route<'_> {
         match self.name {
             "statements" => {
                 let host = host();
-                let sent = serde_json::from_str::<Vec<String>>(printed).unwrap().iter().try_for_each(|statement| host.try_query(statement).map(drop));
+                let sent = serde_json::from_str::<Vec<String>>(printed)
+                    .unwrap()
+                    .iter()
+                    .try_for_each(|statement| host.try_query(statement).map(drop));
                 host.close();
                 sent
             }
             "single" => host().try_query(printed).map(drop),
-            "procedure" => self.database.run_script(printed, true).and_then(|()| host().try_query("CALL rowsync_job()").map(drop)),
+            "procedure" => {
+                self.database.run_script(printed, true).and_then(|()| host().try_query("CALL rowsync_job()").map(drop))
+            }
             _ => self.database.run_script(printed, true),
         }
     }

@@ -1,0 +1,117 @@
+undo-restores-rows-run-by-run:
+  setup: |
+    create table s (id int primary key, seat int not null, v varchar(9));
+    create table t (id int primary key, seat int not null unique, v varchar(9), mine int);
+    insert into s values (1, 2, 'A'), (2, 1, 'b'), (4, 3, null);
+    insert into t values (1, 1, 'a', 7), (2, 2, 'b', 8), (3, 3, 'c', 9);
+  sync: {mode: mirror, backup: true}
+  steps:
+    - undo: {exit: 3, says: no run}
+    - run: {inserted: 1, updated: 2, deleted: 1}
+    - sql: update s set v = 'z' where id = 4;
+      run: {updated: 1}
+    - undo: {updated: 1}
+      rows: {select v from t where id = 4: [[null]]}
+    - undo: {inserted: 1, updated: 2, deleted: 1}
+      rows: {select * from t order by id: [[1, 1, a, 7], [2, 2, b, 8], [3, 3, c, 9]]}
+    - undo: {exit: 3, says: no run}
+
+undo-refuses-rows-that-changed-since:
+  setup: |
+    create table s (id int primary key, v varchar(9));
+    create table t (id int primary key, v varchar(9));
+    insert into s values (1, 'new');
+    insert into t values (1, 'old'), (2, 'gone');
+  sync: {mode: mirror, backup: {keep: 1d}}
+  steps:
+    - run: {updated: 1, deleted: 1}
+    - sql: update t set v = 'NEW';
+      undo: {exit: 3, says: changed since}
+    - sql: |
+        update t set v = 'new';
+        insert into t values (2, 'back');
+      undo: {exit: 3, says: changed since}
+    - sql: update t set id = 5 where id = 2;
+      undo: {inserted: 1, updated: 1}
+      rows: {select * from t order by id: [[1, old], [2, gone], [5, back]]}
+
+undo-brings-cascaded-rows-back:
+  setup: |
+    create table s (id int primary key);
+    create table t (id int primary key);
+    create table item (id int primary key, t_id int not null, foreign key (t_id) references t (id) on delete cascade);
+    create table tag (item_id int, word varchar(9), foreign key (item_id) references item (id));
+    create table note (id int primary key, t_id int, foreign key (t_id) references t (id) on delete set null);
+    insert into s values (1), (3);
+    insert into t values (1), (2);
+    insert into item values (10, 1), (20, 2);
+    insert into tag values (20, 'x'), (20, 'x'), (10, 'y');
+    insert into note values (7, 2);
+  sync: {mode: mirror, backup: true, on_referenced: cascade}
+  steps:
+    - run: {inserted: 1, deleted: 1, cascaded: 4}
+    - sql: insert into item values (30, 3);
+      undo: {exit: 3, says: item}
+    - sql: delete from item where id = 30;
+      undo: {inserted: 4, updated: 1, deleted: 1}
+      rows:
+        select id from t order by id: [[1], [2]]
+        select * from item order by id: [[10, 1], [20, 2]]
+        select * from tag order by word: [[20, x], [20, x], [10, y]]
+        select * from note: [[7, 2]]
+
+undo-puts-the-watermark-back:
+  setup: |
+    create table s (id int primary key, v int, version int);
+    create table t (id int primary key, v int, version int, gone_at datetime);
+    insert into s values (1, 1, 1), (2, 2, 2), (5, 5, 3);
+  sync: {mode: mirror, backup: true, watermark: version, track: {deleted_at: gone_at}}
+  steps:
+    - run: {inserted: 3}
+    - sql: |
+        insert into s values (3, 3, 4), (4, 4, 5);
+        delete from s where id = 2;
+      run: {inserted: 2, deleted: 1}
+    - undo: {updated: 1, deleted: 2}
+      rows: {select id from t where gone_at is null order by id: [[1], [2], [5]]}
+    - sql: update s set v = 99 where id = 1;
+      run: {inserted: 2, deleted: 1}
+
+undo-reopens-a-version:
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int, v int, opened datetime, closed datetime);
+    insert into s values (1, 2);
+    insert into t values (1, 0, '2019-01-01 00:00:00', '2020-01-01 00:00:00'), (1, 1, '2020-01-01 00:00:00', null);
+  sync: {mode: history, key: id, backup: true, track: {valid_from: opened, valid_to: closed}}
+  steps:
+    - run: {updated: 1}
+    - undo: {updated: 1, deleted: 1}
+      rows: {"select v, closed is null from t order by v": [[0, 0], [1, 1]]}
+
+undo-refuses-a-table-of-another-shape:
+  routes: [run]
+  setup: |
+    create table s (id int primary key);
+    create table t (id int primary key);
+    insert into s values (1);
+  sync: {mode: upsert, backup: true}
+  steps:
+    - run: {inserted: 1}
+    - sql: alter table t add extra int;
+      undo: {exit: 3, says: other columns}
+
+old-backups-are-dropped:
+  setup: |
+    create table s (id int primary key);
+    create table t (id int primary key);
+    insert into s values (1);
+  sync: {mode: upsert, backup: {keep: 2d}}
+  steps:
+    - run: {inserted: 1}
+    - sql: |
+        update rowsync_run set ran_at = '2020-01-01 00:00:00';
+        insert into s values (2);
+      run: {inserted: 1}
+    - undo: {deleted: 1}
+    - undo: {exit: 3, says: no run}
