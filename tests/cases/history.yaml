@@ -59,3 +59,17 @@ history-by-watermark-with-rejects-closes-only-what-left:
       run: {updated: 1, deleted: 1, rejected: 1}
       rows:
         select id, grade from t where closed is null order by id: [[1, 1], [2, 2], [3, 1], [5, 1]]
+
+a-partial-unique-index-on-open-versions-is-respected:
+  engines: [postgres, sqlite]
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int, v int, opened datetime, closed datetime, latest boolean not null);
+    create unique index one_open on t (id) where latest;
+    insert into s values (1, 1);
+  sync: {mode: history, key: id, track: {valid_from: opened, valid_to: closed, is_current: latest}}
+  steps:
+    - run: {inserted: 1}
+    - sql: update s set v = 2;
+      run: {updated: 1}
+      rows: {select v from t where latest: [[2]]}

@@ -191,3 +191,27 @@ required-unique-text-swaps-along-with-a-composite-index:
   steps:
     - run: {inserted: 1, updated: 3, deleted: 1}
       rows: {select * from t order by id: [[1, news, 1, 1], [2, home, 1, 3], [3, help, 1, 2], [5, shop, 2, 1]]}
+
+a-swap-finds-spare-values-in-a-narrow-column:
+  engines: [mysql, oceanbase, mariadb, postgres]
+  setup: |
+    create table s (id int primary key, slot smallint not null, due date not null);
+    create table t (id int primary key, slot smallint not null unique, due date not null unique);
+    insert into s values (1, 32767, '2020-01-02'), (2, 1, '2020-01-01');
+    insert into t values (1, 1, '2020-01-01'), (2, 32767, '2020-01-02');
+  sync: {mode: upsert}
+  steps:
+    - run: {updated: 2}
+      rows: {select * from t order by id: [[1, 32767, '2020-01-02'], [2, 1, '2020-01-01']]}
+
+keys-that-round-to-one-value-are-duplicates:
+  engines: [mysql, oceanbase, mariadb, postgres]
+  setup: |
+    create table s (taken datetime(6) primary key, v int);
+    create table t (taken datetime(0) primary key, v int);
+    insert into s values ('2020-01-01 10:00:00.100000', 1);
+  sync: {mode: mirror}
+  steps:
+    - run: {inserted: 1}
+    - sql: insert into s values ('2020-01-01 10:00:00.200000', 2);
+      run: {exit: 3, says: duplicate}

@@ -130,3 +130,24 @@ dedupe-chooses-before-rows-are-rejected:
   steps:
     - run: {updated: 1, rejected: 1}
       rows: {select * from t order by id: [[1, 1, 0], [2, 20, 0]]}
+
+a-time-outside-the-range-of-a-mysql-timestamp-is-rejected:
+  engines: [mysql, mariadb]
+  setup: |
+    create table s (id int primary key, seen datetime, ratio double);
+    create table t (id int primary key, seen timestamp null, ratio float);
+    insert into s values (1, '2020-01-01 00:00:00', 1), (2, '1950-01-01 00:00:00', 1), (3, null, 1e300);
+  sync: {mode: upsert, reject: {into: rejects, max: 2}}
+  steps:
+    - run: {inserted: 1, rejected: 2}
+
+a-reload-keeps-the-old-row-of-a-rejected-key:
+  setup: |
+    create table s (id int primary key, qty varchar(9));
+    create table t (id int primary key, qty int, hits int default 0);
+    insert into s values (1, 'n/a'), (2, '2');
+    insert into t values (1, 1, 5), (3, 3, 5);
+  sync: {mode: reload, reject: {into: rejects, max: 1}}
+  steps:
+    - run: {inserted: 1, deleted: 1, rejected: 1}
+      rows: {select * from t order by id: [[1, 1, 5], [2, 2, 0]]}

@@ -86,3 +86,14 @@ a-revived-row-is-an-insert-for-update-columns:
   steps:
     - run: {inserted: 1, updated: 1}
       rows: {select * from t order by id: [[1, 8, 1, 0], [2, 8, 8, 0]]}
+
+a-change-type-with-hard-deletes-only-labels:
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int primary key, v int, what varchar(9));
+    insert into s values (1, 2), (3, 3);
+    insert into t values (1, 1, null), (2, 2, null);
+  sync: {mode: mirror, deletes: hard, track: {change_type: what}}
+  steps:
+    - run: {inserted: 1, updated: 1, deleted: 1}
+      rows: {select * from t order by id: [[1, 2, Changed], [3, 3, Added]]}
