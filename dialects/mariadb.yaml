@@ -11,6 +11,7 @@ can:
   needs_hash_join_hint: false
   byte_collation: false
   reopens_temporary_tables: true
+  json_is_text: true
   quoted_catalog_defaults: true
   add_column_if_missing: true
   single_statement_guards: true

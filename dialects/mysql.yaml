@@ -72,6 +72,7 @@ spell:
   concat: CONCAT(<1>)
   concat_separator: ", "
   materialize: LIMIT 18446744073709551615
+  row_number: CAST(ROW_NUMBER() OVER () AS SIGNED)
   row_counter: (@rowsync_n := IFNULL(@rowsync_n, 0) + 1)
   as_bytes: CAST(<1> AS BINARY)
   opaque_as_bytes: CAST(<1> AS BINARY)

@@ -100,6 +100,7 @@ spell:
   time_type: timestamptz
   serial_type: bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY
   work_table: UNLOGGED TABLE
+  add_column: ALTER TABLE <1> ADD COLUMN IF NOT EXISTS <2>
   drop_temporary_table: DROP TABLE IF EXISTS pg_temp.<1>
   analyze: ANALYZE <1>
   setting: SET <1> = <2>

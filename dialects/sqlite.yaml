@@ -75,7 +75,7 @@ spell:
   is_past: CASE WHEN <1> = CAST(<1> AS NUMERIC) THEN <1> <= unixepoch() ELSE <1> <= <2> END
   earliest_time: "-9e999"
   lowest_number: "-9e999"
-  time_from_mark: <1>
+  time_from_mark: CASE WHEN <1> = CAST(<1> AS NUMERIC) THEN CAST(<1> AS NUMERIC) ELSE <1> END
   time_to_mark: <1>
 
   time_type: datetime

@@ -41,6 +41,8 @@ pub enum Can {
     InlineIndexes,
     /// `pg_input_is_valid('x', 'uuid')`
     InputValidation,
+    /// A JSON column is text with `CHECK (json_valid(c))`.
+    JsonIsText,
     /// `'a' = 'A'` or `'a' = 'a '` can hold in any text column.
     LooseTextEquality,
     /// `MERGE … WHEN MATCHED AND … THEN`, several times.

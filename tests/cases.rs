@@ -104,7 +104,7 @@ impl Player<'_> {
         let key = (args.to_vec(), self.route.undo);
         if !self.printed.contains_key(&key) {
             let printed = self.route.print(&options).map_err(Failure::Rowsync)?;
-            let is_default_version = std::env::var_os("ROWSYNC_TEST_ONLY").is_none();
+            let is_default_version = support::chosen(&ENGINES) == ENGINES;
             if self.case.snapshot
                 && self.printed.is_empty()
                 && is_default_version

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use sqlparser::{parser::Parser, tokenizer::Token};
 
 use super::{
-    Catalog, Column, ForeignKey, Index, Kind, Origin, Rule, Table, TableName,
+    Catalog, Column, ForeignKey, Index, Kind, Narrowed, Origin, Rule, Table, TableName,
     ddl_tokens::{self, Cursor},
     same_name,
 };
@@ -174,6 +174,7 @@ impl Reader<'_> {
             );
         } else if at.take("as") && *at.peek() != Token::LParen {
             let mut column = Column::declare("", &at.text_until(COLUMN_OPTIONS), self.dialect);
+            column.narrowed = { at }.seek("check").then(|| Narrowed::Domain(name.clone()));
             column.not_null = at.seek("not null");
             self.types.insert(name, column);
         }
@@ -301,6 +302,9 @@ impl Reader<'_> {
                 column.numbered = true;
             } else if at.take("as") {
                 column.generated = true;
+            } else if at.take("check") {
+                let is_json = self.dialect.can(Can::JsonIsText) && { at }.list()?.first()?.is_at(&["json_valid"]);
+                column.narrowed = is_json.then_some(Narrowed::Json).or(column.narrowed);
             } else if at.take("on update") {
                 column.stamped = true;
             } else if at.take("default") {

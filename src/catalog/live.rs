@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use minijinja::context;
 
-use super::{Catalog, Column, ForeignKey, Index, Kind, Origin, Rule, Table, TableName, same_name};
+use super::{Catalog, Column, ForeignKey, Index, Kind, Narrowed, Origin, Rule, Table, TableName, same_name};
 use crate::{
     dialect::{Can, Dialect},
     error::Result,
@@ -32,7 +32,7 @@ impl Catalog {
         let template = format!("catalog/{}", dialect.catalog.as_ref().expect("a dialect that connects has a catalog"));
         let query = |part: &str, schemas: &[&str], tables: &[&str]| {
             let list = |names: &[&str]| names.iter().unique().chain([&""]).map(|name| sql.text(name)).join(", ");
-            sql.render(&template, context! { part, schemas => list(schemas), tables => list(tables) })
+            sql.render(&template, context! { part, json_is_text => dialect.can(Can::JsonIsText), schemas => list(schemas), tables => list(tables) })
         };
         let mut catalog = Self { origin: Origin::Server, ..Self::default() };
         let path = connection.fetch(&query("search_path", &[], &[])).await?;
@@ -175,6 +175,7 @@ fn column(row: &Row, sql: &Sql) -> Column {
     column.stamped = notes.contains("on update");
     column.loose |= notes.contains("loose");
     column.strict |= notes.contains("strict");
+    column.narrowed = row.get(9).map(|rule| if rule == "json" { Narrowed::Json } else { Narrowed::Domain(rule.to_owned()) });
     if let Some(labels) = row.get(8).and_then(|labels| serde_json::from_str(labels).ok()) {
         column.kind = Kind::Enum(labels);
     }

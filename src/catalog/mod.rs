@@ -65,6 +65,16 @@ pub struct Column {
     pub stamped: bool,
     /// Holds only values of its type, even on an engine with flexible types.
     pub strict: bool,
+    pub narrowed: Option<Narrowed>,
+}
+
+/// A rule that narrows a column's type.
+#[derive(Clone, Debug)]
+pub enum Narrowed {
+    /// Text that must be JSON.
+    Json,
+    /// A domain with a CHECK, by its name as SQL.
+    Domain(String),
 }
 
 impl Column {

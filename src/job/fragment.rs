@@ -183,6 +183,10 @@ impl Reader<'_> {
         if tokens.len() > MAX_TOKENS {
             return Err(Error::invalid(format!("this SQL has more than {MAX_TOKENS} tokens")));
         }
+        let is_set_operator = |token: &&TokenWithSpan| matches!(&token.token, Token::Word(word) if ["union", "except", "intersect"].iter().any(|operator| same_name(operator, &word.value)));
+        if tokens.iter().filter(is_set_operator).count() > MAX_DEPTH {
+            return Err(Error::invalid(format!("this SQL has more than {MAX_DEPTH} set operations")));
+        }
         let lines: Vec<Vec<char>> = text.split_inclusive('\n').map(|line| line.chars().collect()).collect();
         let typed = |token: &TokenWithSpan| -> String {
             let (start, end) = (token.span.start, token.span.end);

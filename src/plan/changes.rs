@@ -200,6 +200,11 @@ impl Sync<'_> {
             .collect()
     }
 
+    /// The rows `s` of a change feed that ask for a delete.
+    pub fn requested_deletes(&self) -> Select {
+        self.accepted("s", &[]).filter(["s.rowsync_deletes = 1".into()])
+    }
+
     /// Conditions on the source, which hold when the target row `alias` is to be deleted.
     fn source_drops(&self, alias: &str) -> Vec<String> {
         let (sql, job) = (self.sql, self.job);
@@ -207,7 +212,7 @@ impl Sync<'_> {
         match job.mode {
             _ if job.key.is_empty() => Vec::new(),
             Mode::Changes => {
-                let deletes = self.accepted("s", &[]).filter(["s.rowsync_deletes = 1".into()]);
+                let deletes = self.requested_deletes();
                 vec![sql.exists(self.for_lookup(deletes, "s", job.key_fields()).filter(self.same_key(alias, "s")))]
             }
             Mode::Overwrite => vec![self.is_displaced(alias), lacks_key()],
@@ -221,7 +226,7 @@ impl Sync<'_> {
         let job = self.job;
         match job.key_fields().find(|field| !self.can_match_null(field)) {
             _ if job.mode == Mode::Changes => {
-                let deletes = self.accepted("s", &[]).filter(["s.rowsync_deletes = 1".into()]);
+                let deletes = self.requested_deletes();
                 deletes.join(Join::inner(self.target("t"), self.same_key("s", "t"))).filter(self.is_current("t"))
             }
             Some(marker) if job.mode != Mode::Overwrite && (tuning.hashed || tuning.ranged) => {
@@ -281,7 +286,7 @@ impl Sync<'_> {
                 rows.filter([sql.not_exists(Select::from(self.source_keys("n")).filter(self.same_key("t", "n")))])
             }
             Some(rows) => rows,
-            None if job.mode == Mode::Changes => self.accepted("s", &[]).filter(["s.rowsync_deletes = 1".into()]),
+            None if job.mode == Mode::Changes => self.requested_deletes(),
             None => Select::default().filter(self.source_drops("t")),
         };
         let conditions = rows.conditions.into_iter().chain(self.is_current("t")).chain(self.is_not_kept("t")).collect();

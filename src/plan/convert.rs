@@ -4,7 +4,7 @@
 use itertools::Itertools;
 
 use crate::{
-    catalog::{Column, Kind, same_name},
+    catalog::{Column, Kind, Narrowed, same_name},
     dialect::Can,
     render::{Sql, any_of, case},
 };
@@ -97,6 +97,17 @@ impl<'a> Value<'a> {
             }
             Kind::Lob if from.kind.is_text() => self.apply("to_lob", &[]),
             _ => self.into_other(to),
+        };
+        value = match &to.narrowed {
+            Some(Narrowed::Json) if !matches!(from.narrowed, Some(Narrowed::Json)) => {
+                let invalid = not(&value.spelled("is_json", &[]));
+                value.misfit(invalid, "is not JSON")
+            }
+            Some(Narrowed::Domain(name)) if value.sql.dialect.can(Can::InputValidation) => {
+                let invalid = not(&value.sql.spell("is_valid_input", &[&value.spelled("to_text", &[]), &value.sql.text(name)]));
+                value.misfit(invalid, format!("is not a valid {name}"))
+            }
+            _ => value,
         };
         let has_other_collation = value.of.collation != to.collation && to.kind.has_collation();
         let mut collation = value.of.collation.take();

@@ -13,6 +13,9 @@ use crate::{
 /// Without `max_deletes`, up to this many rows may always go.
 const FEW_ROWS: u64 = 100;
 
+const HELD_OUTSIDE: &str = "a source row has the key of a row outside target.where: ";
+const LANDS_OUTSIDE: &str = "a source row would land outside target.where: ";
+
 /// The condition that `n` is past `limit`, where `whole` is the query for 100%.
 pub fn exceeds(limit: Option<Limit>, n: &str, whole: &str) -> String {
     match limit {
@@ -142,8 +145,8 @@ impl Sync<'_> {
         let job = self.job;
         let mut steps = Vec::new();
         let causes = [
-            (Op::HeldOutside, "a source row has the key of a row outside target.where: "),
-            (Op::LandsOutside, "a source row would land outside target.where: "),
+            (Op::HeldOutside, HELD_OUTSIDE),
+            (Op::LandsOutside, LANDS_OUTSIDE),
             (Op::NoShard, "shard_by gives no position in the list of shards for "),
         ];
         let (ops, causes): (Vec<_>, Vec<_>) = causes
@@ -156,6 +159,11 @@ impl Sync<'_> {
             steps.push(
                 self.guard("Refuse a row that does not belong to this sync", self.changed(&ops), &message).needs(&ops),
             );
+        }
+        if job.mode == Mode::Changes && self.finds(Op::HeldOutside) {
+            let rows = self.requested_deletes().join(Join::inner(self.target("t"), self.same_key("s", "t")));
+            let message = self.refusal(&[HELD_OUTSIDE, ""], &[self.show_key("s")]);
+            steps.push(self.guard("Refuse to delete a row that does not belong to this sync", rows.filter([self.not_true(&self.in_scope("t"))]), &message));
         }
         let inserting = self.inserting_ops();
         if let Some(name) = self.unfilled_column().filter(|_| !inserting.is_empty()) {
@@ -281,7 +289,7 @@ impl Sync<'_> {
             let rows = self
                 .incoming("s", &[Op::Insert, Op::Revive, Op::Update])
                 .join(Join::inner(self.target("t"), [self.same_key("s", "t"), self.is_open("t")].concat()));
-            let message = self.refusal(&["a source row would land outside target.where: ", ""], &[self.show_key("s")]);
+            let message = self.refusal(&[LANDS_OUTSIDE, ""], &[self.show_key("s")]);
             self.guard(
                 "Refuse a row that landed outside this sync",
                 rows.filter([self.not_true(&self.in_scope("t"))]),

@@ -295,7 +295,7 @@ impl Sync<'_> {
             };
             let members = members
                 .iter()
-                .map(|name| sql.spell("row_member", &[&sql.text(name), &sql.name(name)]))
+                .map(|name| sql.spell("row_member", &[&sql.text(name), &self.row_member(name)]))
                 .join(&sql.spell("row_separator", &[]));
             columns.push(format!("{} AS rowsync_row", sql.spell("row_text", &[&members])));
             columns.extend(job.watermark.iter().map(|mark| format!("{} AS rowsync_mark", sql.name(&mark.column.name))));
@@ -313,6 +313,16 @@ impl Sync<'_> {
         }
         Select::from(self.relation(self.read_rows(!beyond_window, detail == Detail::Everything), columns, alias))
             .filter(conditions)
+    }
+
+    /// A source column in a form that JSON text can hold.
+    fn row_member(&self, name: &str) -> String {
+        let (sql, value) = (self.sql, self.sql.name(name));
+        match crate::catalog::find_column(&self.job.source.columns, name).filter(|_| sql.dialect.spells("to_charset")) {
+            Some(column) if column.kind.has_collation() => sql.spell("to_text", &[&value]),
+            Some(column) if matches!(column.kind, Kind::Binary { .. } | Kind::Bit | Kind::Other) => show(sql, &value, &Column { not_null: true, ..column.clone() }),
+            _ => value,
+        }
     }
 
     /// Why `reject` sets the row `alias` aside, as an expression that is NULL for a good row.

@@ -49,6 +49,7 @@ impl Planner<'_> {
                 "the target references itself or is in a cycle of foreign keys",
             ),
             (self.follows_cycles(job), "deletes follow foreign keys around a cycle"),
+            (job.reject.is_some() && job.place.late_keys.iter().any(|key| key.child == key.parent), "a rejected row takes its descendants along"),
             (job.place.last_wave > job.place.wave, "its deletes wait for a later sync"),
             (
                 job.mode == Mode::Overwrite && has_other_unique_index && job.place.deletes_late,

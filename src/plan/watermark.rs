@@ -126,6 +126,16 @@ impl Sync<'_> {
         }
     }
 
+    /// The mark of the state row `m`, in the watermark's type.
+    fn stored_mark(&self, mark: &Watermark) -> String {
+        match mark.column.kind {
+            _ if mark.is_time => self.sql.spell(&self.mark_spelling(mark, "from_mark"), &["m.mark"]),
+            Kind::Float { .. } => self.sql.spell("to_double", &["m.mark"]),
+            Kind::Int { .. } => self.sql.spell("to_decimal", &["m.mark", "0"]),
+            _ => self.sql.spell("to_decimal", &["m.mark", "25"]),
+        }
+    }
+
     /// The rows `m` of the state table that belong to this sync, if it has a watermark.
     pub fn state_rows(&self) -> Option<Select> {
         self.job.watermark.as_ref()?;
@@ -173,21 +183,17 @@ impl Sync<'_> {
             ));
         }
         for shard in 0..self.shard_count() {
-            let start = match (mark.is_time, &mark.column.kind) {
-                (true, kind) => {
-                    let start = sql.spell(
-                        "subtract_seconds",
-                        &[&sql.spell(&self.mark_spelling(mark, "from_mark"), &["m.mark"]), &mark.lookback.to_string()],
-                    );
+            let stored = self.stored_mark(mark);
+            let start = match &mark.column.kind {
+                kind if mark.is_time => {
+                    let start = sql.spell("subtract_seconds", &[&stored, &mark.lookback.to_string()]);
                     if *kind == Kind::Date { sql.spell("to_date", &[&start]) } else { start }
                 }
-                (false, Kind::Int { .. }) => {
-                    format!("{} - {}", sql.spell("to_decimal", &["m.mark", "0"]), mark.lookback.ceil())
-                }
-                (false, Kind::Float { .. }) => {
-                    format!("{0} - ABS({0}) * 1e-5 - {1}", sql.spell("to_double", &["m.mark"]), mark.lookback)
-                }
-                (false, _) => format!("{} - {}", sql.spell("to_decimal", &["m.mark", "25"]), mark.lookback),
+                // A float's text is rounded, perhaps upwards.
+                Kind::Float { .. } => format!("{stored} - ABS({stored}) * 1e-5 - {}", mark.lookback),
+                _ if mark.lookback == 0.0 => stored,
+                Kind::Int { .. } => format!("{stored} - {}", mark.lookback.ceil()),
+                _ => format!("{stored} - {}", mark.lookback),
             };
             let is_valid = [
                 format!("m.format_version = {STATE_FORMAT}"),
@@ -268,10 +274,11 @@ impl Sync<'_> {
             let text =
                 sql.spell(&if mark.is_time { self.mark_spelling(mark, "to_mark") } else { "to_text".into() }, &[&next]);
             let read_everything = format!("{since} = {}", self.beginning(mark));
+            let has_advanced = format!("{next} > {}", self.stored_mark(mark));
             let set = [
                 ("format_version", STATE_FORMAT.to_string()),
                 ("mapping", self.mapping_hash(mark)),
-                ("mark", case(&[(format!("{next} IS NOT NULL OR {read_everything}"), text)], Some("m.mark"))),
+                ("mark", case(&[(read_everything.clone(), text.clone()), (has_advanced, text)], Some("m.mark"))),
                 ("refreshed_at", case(&[(read_everything, self.planner.now())], Some("m.refreshed_at"))),
             ];
             let rows = crate::render::Touched {

@@ -83,8 +83,14 @@ impl Spec {
             std::mem::take(&mut error.origin.others).into_iter().map(|other| self.locate(other)).collect();
         match error.origin.path.as_deref().and_then(|path| self.positions.find(path)) {
             Some(characters) => {
+                const LONGEST_SHOWN_LINE: usize = 500;
                 let text = self.file.inner();
                 let byte = |index| text.char_indices().nth(index).map_or(text.len(), |(byte, _)| byte);
+                let line = text[..byte(characters.start)].matches('\n').count();
+                if text.lines().skip(line.saturating_sub(1)).take(3).any(|line| line.len() > LONGEST_SHOWN_LINE) {
+                    error.message = format!("{}, line {}: {}", self.file.name(), line + 1, error.message);
+                    return error;
+                }
                 error.span = Some((byte(characters.start)..byte(characters.end)).into());
                 error.file = Some(self.file.clone());
                 error

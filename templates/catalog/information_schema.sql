@@ -25,6 +25,11 @@ ORDER BY k.table_schema, k.table_name, k.constraint_name, k.ordinal_position
 {% elif part == "columns" %}
 SELECT table_schema, table_name, column_name, column_type, is_nullable = 'NO', collation_name, column_default,
        CONCAT(extra, IF(extra LIKE '%DEFAULT_GENERATED%' OR column_default LIKE 'current_timestamp%', ' expression', '')), NULL
+{% if json_is_text %}
+       , IF(data_type = 'longtext' AND (table_schema, table_name, CONCAT('json_valid(`', column_name, '`)')) IN (
+           SELECT constraint_schema, table_name, check_clause FROM information_schema.check_constraints WHERE constraint_schema IN ({{ schemas }})
+         ), 'json', NULL)
+{% endif %}
 FROM information_schema.columns
 WHERE table_schema IN ({{ schemas }}) AND table_name IN ({{ tables }})
 ORDER BY ordinal_position

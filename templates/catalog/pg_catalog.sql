@@ -27,7 +27,8 @@ SELECT n.nspname, c.relname, a.attname,
               CASE WHEN a.attidentity <> '' OR pg_get_expr(d.adbin, d.adrelid) LIKE 'nextval(%' THEN ' auto_increment' END,
               CASE WHEN a.attidentity = 'a' THEN ' always' END,
               CASE WHEN NOT l.collisdeterministic THEN ' loose' END),
-       (SELECT json_agg(e.enumlabel ORDER BY e.enumsortorder) FROM pg_enum AS e WHERE e.enumtypid = t.oid)
+       (SELECT json_agg(e.enumlabel ORDER BY e.enumsortorder) FROM pg_enum AS e WHERE e.enumtypid = t.oid),
+       (SELECT format_type(t.oid, NULL) FROM pg_constraint AS k WHERE k.contypid = t.oid AND k.contype = 'c' LIMIT 1)
 FROM pg_attribute AS a
 JOIN pg_class AS c ON c.oid = a.attrelid JOIN pg_namespace AS n ON n.oid = c.relnamespace
 JOIN pg_type AS t ON t.oid = a.atttypid

@@ -51,13 +51,13 @@ COMMIT{{ end }}
 {% if after %}
 {% if gated and transaction %}
 {{ note("After a failure, the session is read-only for what follows") }}
-SET {{ read_only_setting }} = IF(@rowsync_step = {{ total }}, 'OFF', 'ON'){{ end }}
+SET {{ read_only_setting }} = IF(@rowsync_step = {{ total }}, 'OFF', 'ON'){{ end }} ROLLBACK{{ end }}
 {% endif %}
 {% for step in after %}
 {{ run(step) }}
 {% endfor %}
 {% if gated and transaction %}
-SET {{ read_only_setting }} = OFF{{ end }}
+ROLLBACK{{ end }} SET {{ read_only_setting }} = OFF{{ end }}
 {% endif %}
 {% endif %}
 {% for statement in release %}

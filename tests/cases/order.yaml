@@ -201,7 +201,8 @@ a-synced-child-follows-a-renamed-code:
     defaults: {mode: mirror}
     syncs: [{source: s_gate, target: gate}, {source: s_airport, target: airport}]
   steps:
-    - run: {inserted: 1, updated: 3}
+    # Gate 10 has followed its airport by the time that the gates are compared.
+    - run: {inserted: 1, updated: 2, plan: false}
       rows: {select code from gate order by id: [[BER], [OSL], [BER]]}
 
 a-synced-child-stays-with-a-code-that-changes-hands:

@@ -23,7 +23,7 @@ pub type Rows = Vec<Vec<Option<String>>>;
 
 /// The engines to test: all, unless a run of the version matrix narrows them.
 pub fn chosen(engines: &[&'static str]) -> Vec<&'static str> {
-    let only = std::env::var("ROWSYNC_TEST_ONLY").ok();
+    let only = std::env::var("ROWSYNC_TEST_ONLY").ok().filter(|only| !only.is_empty());
     engines
         .iter()
         .copied()

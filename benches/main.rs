@@ -1,0 +1,245 @@
+//! Runs rowsync and its rivals in turns on the same data, checks the rows that each leaves, and prints the times.
+//! `scripts/bench [--engines mysql,postgres] [--rounds N] [SCENARIO...]` sets it all up.
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::{
+    process::Command,
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
+
+use clap::Parser;
+use indexmap::IndexMap;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use support::{Client, Database, SERVERS, stderr, stdout};
+
+#[derive(Parser)]
+struct Arguments {
+    scenarios: Vec<String>,
+    #[arg(long, value_delimiter = ',')]
+    engines: Vec<String>,
+    #[arg(long, default_value_t = 3)]
+    rounds: usize,
+    /// Leave out these contenders
+    #[arg(long, value_delimiter = ',')]
+    without: Vec<String>,
+    /// cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+struct Scenario {
+    rows: u64,
+    /// In percent.
+    changed: u64,
+    clustered: bool,
+    engines: Vec<String>,
+    /// It takes so long that it runs only when named.
+    on_request: bool,
+    key: Vec<String>,
+    null_keys: bool,
+    /// Further columns: name, type and value.
+    extra: Vec<[String; 3]>,
+    /// So many further integer columns.
+    filler: usize,
+    setup: String,
+    reset: String,
+    /// rowsync runs once before the timing starts.
+    primed: bool,
+    source: String,
+    target: String,
+    mode: String,
+    sync: String,
+    spec: Option<String>,
+    result: String,
+    rivals: IndexMap<String, String>,
+    also: Vec<String>,
+}
+
+impl Default for Scenario {
+    fn default() -> Self {
+        Self {
+            rows: 200_000,
+            changed: 1,
+            clustered: false,
+            engines: SERVERS.map(str::to_owned).into(),
+            on_request: false,
+            key: vec!["id".into()],
+            null_keys: false,
+            extra: Vec::new(),
+            filler: 0,
+            setup: String::new(),
+            reset: "{{ drift() }}".into(),
+            primed: false,
+            source: "s".into(),
+            target: "t".into(),
+            mode: "mirror".into(),
+            sync: String::new(),
+            spec: None,
+            result: "t".into(),
+            rivals: [("upsert and delete".into(), "{{ delete() }}{{ upsert() }}".into())].into(),
+            also: Vec::new(),
+        }
+    }
+}
+
+struct Bench<'a> {
+    db: Database,
+    scenario: &'a Scenario,
+}
+
+fn timed(command: &mut Command) -> (f64, String) {
+    let start = Instant::now();
+    let output = command.output().unwrap();
+    // pt-table-sync exits with 2 when it found differences.
+    assert!(output.status.success() || command.get_program() == "pt-table-sync" && output.status.code() == Some(2), "{command:?}: {}{}", stdout(&output), stderr(&output));
+    (start.elapsed().as_secs_f64(), stderr(&output))
+}
+
+impl Bench<'_> {
+    fn render(&self, template: &str) -> String {
+        let render = |template: &str, extra: &[[String; 3]]| {
+            let mut context = serde_json::json!(self.scenario);
+            context["engine"] = self.db.engine.into();
+            context["numbers"] = self.db.numbers(self.scenario.rows).into();
+            context["extra"] = serde_json::json!(extra);
+            let text = format!("{}{template}", include_str!("workload.sql"));
+            minijinja::Environment::new().render_str(&text, minijinja::value::Serde(context)).unwrap_or_else(|error| panic!("{error:#}")).trim().to_owned()
+        };
+        let filler = (0..self.scenario.filler).map(|at| [format!("c{at}"), "int".into(), format!("n + {at}")]);
+        render(template, &self.scenario.extra.iter().map(|column| column.each_ref().map(|part| render(part, &[]))).chain(filler).collect_vec())
+    }
+
+    fn spec(&self, more: &str) -> String {
+        let Scenario { source, target, mode, sync, spec, .. } = self.scenario;
+        let keys = [&format!("source: {source}, target: {target}, mode: {mode}"), sync, more].iter().filter(|keys| !keys.is_empty()).join(", ");
+        self.render(spec.as_ref().unwrap_or(&format!("syncs: [{{ {keys} }}]")))
+    }
+
+    fn by_client(&self, script: &str) -> f64 {
+        timed(self.db.native_client(true).stdin(std::fs::File::open(self.db.file("script.sql", script)).unwrap())).0
+    }
+
+    /// The time, and the peak memory as a note.
+    fn by_rowsync(&self, command: &str, more: &str, arguments: &[&str]) -> (f64, String) {
+        let rowsync = self.db.rowsync(command, &self.spec(more));
+        let (seconds, said) = timed(Command::new("time").args(["-f", "%M"]).arg(rowsync.get_program()).args(rowsync.get_args()).args(arguments).env("DATABASE_URL", &self.db.url));
+        (seconds, format!("{} MB", said.lines().last().unwrap().parse::<u64>().unwrap() / 1024))
+    }
+
+    /// Runs beside a writer that updates unchanged rows of both tables, and notes its 99th percentile.
+    fn beside_a_writer(&self) -> (f64, String) {
+        let (is_done, url, rows) = (AtomicBool::new(false), self.db.url.clone(), self.scenario.rows);
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(|| {
+                let client = Client::connect(&url);
+                let write = |turn: u64| {
+                    std::thread::sleep(Duration::from_millis(5));
+                    let start = Instant::now();
+                    client.query(&format!("UPDATE {} SET qty = qty WHERE id = {}", ["s", "t"][turn as usize % 2], fastrand::u64(..rows / 400) * 400 + 7));
+                    start.elapsed()
+                };
+                (0..).take_while(|_| !is_done.load(Ordering::Relaxed)).map(write).sorted().collect_vec()
+            });
+            let (seconds, _) = self.by_rowsync("run", "", &[]);
+            is_done.store(true, Ordering::Relaxed);
+            let waits = writer.join().unwrap();
+            (seconds, format!("p99 {} ms", waits[waits.len() * 99 / 100].as_millis()))
+        })
+    }
+
+    fn by_dbt(&self) -> f64 {
+        let db = &self.db;
+        db.file("dbt_project.yml", "{name: bench, version: '1.0', config-version: 2, profile: bench}");
+        let profile = format!("{{type: mysql, server: 127.0.0.1, port: {}, schema: {}, username: root, password: '', ssl_disabled: true}}", db.value("SELECT @@port"), db.name);
+        db.file("profiles.yml", format!("config: {{send_anonymous_usage_stats: false}}\nbench: {{target: test, outputs: {{test: {profile}}}}}"));
+        std::fs::create_dir_all(db.folder.path().join("models")).unwrap();
+        db.file("models/t.sql", format!("{{{{ config(materialized='incremental', unique_key='id', post_hook='{}') }}}} select * from s", self.render("{{ delete() }}").trim_end_matches(';')));
+        let mut dbt = Command::new(std::env::var("ROWSYNC_TEST_DBT").unwrap());
+        timed(dbt.args(["--no-version-check", "--no-send-anonymous-usage-stats", "run", "--profiles-dir", "."]).env("DO_NOT_TRACK", "1").current_dir(db.folder.path())).0
+    }
+
+    fn contend(&self, name: &str) -> (f64, String) {
+        let db = &self.db;
+        let seconds = match name {
+            "run" | "plan" => return self.by_rowsync(name, "", &[]),
+            "batched" => return self.by_rowsync("run", "commit_every: 50000", &[]),
+            "writer" => return self.beside_a_writer(),
+            "offline" => return self.by_rowsync("sql", "", &["--dialect", db.engine, "--schema", db.file("dump.sql", db.dump()).to_str().unwrap()]),
+            "script" => self.by_client(&stdout(&db.rowsync("sql", &self.spec("")).output().unwrap())),
+            "dbt" => self.by_dbt(),
+            "pt-table-sync" => {
+                let source = format!("h=127.0.0.1,P={},u=root,A=utf8mb4,D={},t=s", db.value("SELECT @@port"), db.name);
+                timed(Command::new(name).args(["--no-version-check", "--execute", &source, "t=t"])).0
+            }
+            rival => {
+                let patience = if db.engine == "oceanbase" { "SET ob_query_timeout = 3600000000, ob_trx_timeout = 3600000000;" } else { "" };
+                self.by_client(&format!("{patience}\nBEGIN;\n{}\nCOMMIT;", self.render(&self.scenario.rivals[rival])))
+            }
+        };
+        (seconds, String::new())
+    }
+
+    fn analyze(&self, tables: &[String]) {
+        let verb = if self.db.engine == "postgres" { "VACUUM ANALYZE" } else { "ANALYZE TABLE" };
+        tables.iter().for_each(|table| drop(self.db.query(&format!("{verb} {table}"))));
+    }
+
+    fn measure(&self, arguments: &Arguments) -> IndexMap<&str, (f64, String)> {
+        let (db, scenario) = (&self.db, self.scenario);
+        db.execute(&self.render(&format!("{{{{ tables() }}}}{}", scenario.setup)));
+        self.analyze(&db.tables());
+        if scenario.primed {
+            self.contend("run");
+        }
+        let digest = |rows: &str| db.value(&self.render(&format!("{{{{ digest({rows:?}) }}}}")));
+        let is_tool = |name: &str| ["pt-table-sync", "dbt"].contains(&name);
+        let contenders = ["run"].into_iter().chain(scenario.rivals.keys().chain(&scenario.also).map(String::as_str));
+        let contenders = contenders.filter(|name| (!is_tool(name) || db.engine == "mysql") && !arguments.without.iter().any(|left_out| left_out == name)).collect_vec();
+        let (mut best, mut wanted) = (IndexMap::<_, (f64, String)>::new(), digest("s"));
+        // The tools take ten times as long, and rewrite the table, so they run once and last.
+        let turns = itertools::iproduct!(0..arguments.rounds, &contenders).map(|(_, name)| *name).filter(|name| !is_tool(name));
+        for name in turns.chain(contenders.iter().copied().filter(|name| is_tool(name))) {
+            db.execute(&self.render(&scenario.reset));
+            if db.engine == "postgres" {
+                self.analyze(std::slice::from_ref(&scenario.target));
+            }
+            let timing = self.contend(name);
+            if scenario.primed {
+                wanted = digest("s");
+            }
+            assert!(["plan", "offline"].contains(&name) || digest(&scenario.result) == wanted, "{name} left the wrong rows on {}", db.engine);
+            if best.get(name).is_none_or(|known| timing.0 < known.0) {
+                best.insert(name, timing);
+            }
+        }
+        best
+    }
+}
+
+fn main() {
+    let arguments = Arguments::parse();
+    let scenarios: IndexMap<String, Scenario> = serde_yaml::from_str(&std::fs::read_to_string("benches/scenarios.yaml").unwrap()).unwrap();
+    println!("| Scenario | Engine | `run` (s) | Memory | Best usual SQL (s) | Ratio | Others (s, and their ratio to the usual SQL) |\n|---|---|---|---|---|---|---|");
+    for (name, scenario) in scenarios.iter().filter(|(name, scenario)| arguments.scenarios.contains(name) || arguments.scenarios.is_empty() && !scenario.on_request) {
+        let is_chosen = |engine: &&str| scenario.engines.iter().any(|own| own == engine) && (arguments.engines.is_empty() || arguments.engines.iter().any(|own| own == engine));
+        for engine in SERVERS.into_iter().filter(is_chosen) {
+            let bench = Bench { db: Database::new(engine), scenario };
+            let times = bench.measure(&arguments);
+            let usual = scenario.rivals.keys().filter_map(|rival| times.get(rival.as_str())).map(|(seconds, _)| *seconds).fold(f64::NAN, f64::min);
+            let (run, memory) = &times["run"];
+            let others = times.iter().filter(|(name, _)| scenario.also.iter().any(|own| own == **name)).map(|(name, (seconds, note))| match *name {
+                "writer" => format!("writer's {note}"),
+                "offline" => format!("offline `sql` {seconds:.3}"),
+                "pt-table-sync" | "dbt" => format!("{name} {seconds:.1} ({:.1}× `run`)", seconds / run),
+                _ => format!("{name} {seconds:.3} ({:.2}×)", usual / seconds),
+            });
+            println!("| {name} | {engine} | {run:.3} | {memory} | {usual:.3} | {:.2}× | {} |", usual / run, { others }.join(", "));
+        }
+    }
+}

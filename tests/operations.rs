@@ -1,0 +1,392 @@
+//! Running on a busy server: locks, signals, crashes, batches and concurrent writers.
+
+mod support;
+
+use std::{
+    process::{Child, Command, Output, Stdio},
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
+
+use rowsync::{ErrorKind, Options, SqlOptions, Strategy};
+use support::{Client, Database, ENGINES, SERVERS, chosen, spec, stderr};
+
+const MIRROR: &str = "syncs: [{source: s, target: t, mode: mirror}]";
+
+/// `s` has the ids 1 to `rows`. `t` lacks every fifth, differs in every third, and has ten more.
+fn drifted(engine: &'static str, rows: u64) -> Database {
+    let db = Database::new(engine);
+    db.execute(&format!(
+        "create table s (id int primary key, v int not null);
+         create table t (id int primary key, v int not null);
+         insert into s select n, n from {};
+         insert into t select n, case when n % 3 = 0 then 0 else n end from {} where n % 5 <> 0 or n > {rows}",
+        db.numbers(rows),
+        db.numbers(rows + 10)
+    ));
+    db
+}
+
+fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !condition() {
+        assert!(Instant::now() < deadline, "still waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+fn start(command: &mut Command) -> Child {
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+fn exit_of(output: &Output) -> (Option<i32>, String) {
+    (output.status.code(), stderr(output))
+}
+
+/// Holds row 3 of `t`, which a run has to update, so that the run stands still in the middle of its writes.
+fn hold_row(db: &Database) -> Client {
+    let holder = Client::connect(&db.url);
+    holder.query("BEGIN");
+    holder.query("UPDATE t SET v = v - 1 WHERE id = 3");
+    holder
+}
+
+/// The connections to this database that are in the middle of a statement like `pattern`.
+fn busy_with(db: &Database, pattern: &str) -> Vec<String> {
+    let pattern = regex::Regex::new(pattern).unwrap();
+    let rows = match db.engine {
+        "postgres" => db.query("SELECT pid, query FROM pg_stat_activity WHERE datname = '{db}' AND state = 'active' AND wait_event_type = 'Lock'"),
+        _ => db.query("SELECT id, info FROM information_schema.processlist WHERE db = '{db}' AND command = 'Query' AND time >= 1"),
+    };
+    rows.into_iter().filter(|row| pattern.is_match(row[1].as_deref().unwrap_or_default())).filter_map(|mut row| row.remove(0)).collect()
+}
+
+const WRITES: &str = "^(UPDATE|INSERT INTO .t. |MERGE)";
+
+fn wait_until_stuck(db: &Database) {
+    wait_until("the run waits for the held row", || !busy_with(db, WRITES).is_empty());
+}
+
+fn run_to_the_end(db: &Database, text: &str) {
+    rowsync::run(&spec(text), &Options { wait: Some(Duration::from_secs(120)), ..db.options() }).unwrap_or_else(|error| panic!("{}: {error}", db.engine));
+    assert_eq!(db.rows_of("t"), db.rows_of("s"), "{}", db.engine);
+}
+
+#[test]
+fn a_second_run_or_script_is_refused_and_one_that_waits_follows() {
+    for engine in chosen(&SERVERS) {
+        let db = drifted(engine, 30);
+        let script = rowsync::sql(&spec(MIRROR), &db.options(), &SqlOptions::default()).unwrap();
+        let holder = hold_row(&db);
+        let first = start(&mut db.rowsync("run", MIRROR));
+        wait_until_stuck(&db);
+        let (code, message) = exit_of(&db.rowsync("run", MIRROR).output().unwrap());
+        assert!(code == Some(5) && message.contains("another run holds t"), "{engine}: {code:?} {message}");
+        assert!(db.run_script(&script, true).unwrap_err().contains("another run holds t"), "{engine}");
+        let patient = start(db.rowsync("run", MIRROR).args(["--wait", "2m", "--json"]));
+        holder.query("ROLLBACK");
+        assert_eq!(exit_of(&first.wait_with_output().unwrap()).0, Some(0), "{engine}");
+        assert!(support::stdout(&patient.wait_with_output().unwrap()).contains(r#""inserted":0,"updated":0,"deleted":0"#), "{engine}");
+        assert_eq!(db.rows_of("t"), db.rows_of("s"));
+    }
+}
+
+#[test]
+fn a_script_keeps_a_run_out() {
+    for engine in chosen(&SERVERS) {
+        let db = drifted(engine, 30);
+        let script = db.file("job.sql", rowsync::sql(&spec(MIRROR), &db.options(), &SqlOptions::default()).unwrap());
+        let holder = hold_row(&db);
+        let client = start(db.native_client(true).stdin(std::fs::File::open(script).unwrap()));
+        wait_until("the script waits", || !busy_with(&db, "INSERT INTO|MERGE").is_empty());
+        assert_eq!(rowsync::run(&spec(MIRROR), &db.options()).unwrap_err().kind, ErrorKind::Busy, "{engine}");
+        holder.query("ROLLBACK");
+        assert_eq!(exit_of(&client.wait_with_output().unwrap()).0, Some(0), "{engine}");
+    }
+}
+
+#[test]
+fn sqlite_reports_another_writer_as_busy() {
+    for engine in chosen(&["sqlite"]) {
+        let db = drifted(engine, 30);
+        let holder = hold_row(&db);
+        let impatient = spec("syncs: [{source: s, target: t, mode: mirror, lock_timeout: 50ms}]");
+        assert_eq!(rowsync::run(&impatient, &db.options()).unwrap_err().kind, ErrorKind::Busy);
+        holder.query("ROLLBACK");
+        run_to_the_end(&db, MIRROR);
+    }
+}
+
+#[test]
+fn a_signal_stops_the_statement_rolls_back_and_cleans_up() {
+    for (engine, signal) in itertools::iproduct!(chosen(&SERVERS), ["-INT", "-TERM"]) {
+        let db = drifted(engine, 30);
+        let before = db.contents();
+        let holder = hold_row(&db);
+        let run = start(db.rowsync("run", MIRROR).args(["--strategy", "staged"]));
+        wait_until_stuck(&db);
+        assert!(Command::new("kill").args([signal, &run.id().to_string()]).status().unwrap().success());
+        let (code, message) = exit_of(&run.wait_with_output().unwrap());
+        assert!(code == Some(1) && message.contains("interrupted"), "{engine}: {code:?} {message}");
+        assert_eq!((busy_with(&db, WRITES), db.work_tables()), (vec![], vec![]), "{engine}");
+        holder.query("ROLLBACK");
+        assert_eq!(db.contents(), before, "{engine}");
+    }
+}
+
+#[test]
+fn a_crash_frees_the_lock_and_the_next_run_clears_its_work_table() {
+    for engine in chosen(&SERVERS) {
+        let db = drifted(engine, 25_000);
+        let before = db.contents();
+        let holder = hold_row(&db);
+        let mut run = start(&mut db.rowsync("run", MIRROR));
+        wait_until_stuck(&db);
+        run.kill().unwrap();
+        run.wait().unwrap();
+        holder.query("ROLLBACK");
+        assert_eq!(db.contents(), before, "{engine}");
+        assert_eq!(db.work_tables().len(), 1, "{engine}");
+        run_to_the_end(&db, MIRROR);
+        assert_eq!(db.work_tables(), [""; 0], "{engine}");
+    }
+}
+
+#[test]
+fn timeouts_end_the_wait_for_a_row() {
+    for (key, engine) in itertools::iproduct!(["lock_timeout", "statement_timeout"], chosen(&SERVERS)) {
+        let db = drifted(engine, 30);
+        let before = db.contents();
+        let holder = hold_row(&db);
+        let error = rowsync::run(&spec(&format!("syncs: [{{source: s, target: t, mode: mirror, {key}: 2s}}]")), &db.options()).unwrap_err();
+        assert!(error.kind == ErrorKind::Failed && error.message.to_lowercase().contains("time"), "{engine} {key}: {error}");
+        holder.query("ROLLBACK");
+        assert_eq!(db.contents(), before, "{engine}");
+    }
+}
+
+#[test]
+fn a_deadlock_is_retried() {
+    for engine in chosen(&["mysql", "mariadb", "postgres"]) {
+        let db = drifted(engine, 30);
+        let holder = hold_row(&db);
+        // The server sacrifices the smaller transaction, or the one that has waited longer.
+        db.execute("create table ballast (n int)");
+        holder.query(&format!("INSERT INTO ballast SELECT n FROM {}", db.numbers(1000)));
+        if engine == "postgres" {
+            holder.query("SET deadlock_timeout = '1min'");
+            db.query("ALTER DATABASE {db} SET deadlock_timeout = '5s'");
+        }
+        let run = start(&mut db.rowsync("run", MIRROR));
+        wait_until_stuck(&db);
+        holder.query("UPDATE t SET v = 0 WHERE id = 31");
+        holder.query("COMMIT");
+        assert_eq!(exit_of(&run.wait_with_output().unwrap()).0, Some(0), "{engine}");
+        assert_eq!(db.rows_of("t"), db.rows_of("s"), "{engine}");
+    }
+}
+
+#[test]
+fn a_connection_lost_during_the_commit_is_exit_6() {
+    for engine in chosen(&["postgres"]) {
+        let db = drifted(engine, 30);
+        db.query("CREATE FUNCTION vanish() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NULL; END'");
+        db.query("CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION vanish()");
+        let (code, message) = exit_of(&db.rowsync("run", MIRROR).output().unwrap());
+        assert!(code == Some(6) && message.contains("not known whether"), "{code:?} {message}");
+    }
+}
+
+/// Runs `text` and calls `fault` just before its step number `at`. Returns whether the run got that far.
+fn run_with_fault(db: &Database, text: &str, options: Options, at: usize, fault: impl Fn() + Send + Sync + 'static) -> (bool, rowsync::Result<rowsync::Report>) {
+    let steps = std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0));
+    let counter = steps.clone();
+    let progress = move |_: &str| {
+        if counter.fetch_add(1, Ordering::Relaxed) == at {
+            // A blocking client cannot run on the thread of the run's own runtime.
+            std::thread::scope(|scope| scope.spawn(&fault).join().unwrap());
+        }
+    };
+    let options = Options { url: Some(db.url.clone()), wait: Some(Duration::from_secs(120)), progress: Some(std::sync::Arc::new(progress)), ..options };
+    let outcome = rowsync::run(&spec(text), &options);
+    (steps.load(Ordering::Relaxed) > at, outcome)
+}
+
+#[test]
+fn a_connection_killed_at_any_step_loses_no_row() {
+    let batched = "syncs: [{source: s, target: t, mode: mirror, watermark: id, commit_every: 4}]";
+    let mut faults = 0;
+    for (engine, text) in itertools::iproduct!(chosen(&SERVERS), [MIRROR, batched]) {
+        for at in 0.. {
+            let db = drifted(engine, 30);
+            let before = db.contents();
+            let (own, url, name) = (db.value(if engine == "postgres" { "SELECT pg_backend_pid()" } else { "SELECT CONNECTION_ID()" }), db.url.clone(), db.name.clone());
+            let kill_the_run = move || {
+                let killer = Client::connect(&url);
+                match engine {
+                    "postgres" => drop(killer.query(&format!("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}' AND application_name = 'rowsync'"))),
+                    _ => {
+                        let others = killer.query(&format!("SELECT id FROM information_schema.processlist WHERE db = '{name}' AND id NOT IN ({own}, CONNECTION_ID())"));
+                        others.iter().flatten().flatten().for_each(|id| drop(killer.try_query(&format!("KILL {id}"))));
+                    }
+                }
+            };
+            let (was_hit, outcome) = run_with_fault(&db, text, Options::default(), at, kill_the_run);
+            if !was_hit {
+                break;
+            }
+            faults += 1;
+            match outcome.map_err(|error| error.kind) {
+                Err(ErrorKind::Failed) => assert_eq!(db.contents(), before, "{engine}, step {at}"),
+                Err(ErrorKind::Partial) => assert!(text == batched || db.contents() == before, "{engine}, step {at}"),
+                Ok(_) => assert_eq!(db.rows_of("t"), db.rows_of("s"), "{engine}, step {at}"),
+                Err(other) => panic!("{engine}, step {at}: {other:?}"),
+            }
+            run_to_the_end(&db, text);
+        }
+    }
+    println!("{faults} connections killed");
+}
+
+#[test]
+fn a_batched_client_killed_anywhere_loses_no_row() {
+    let text = "syncs: [{source: s, target: t, mode: mirror, watermark: id, commit_every: 3, throttle: {pause: 30ms}}]";
+    for engine in chosen(&ENGINES) {
+        let db = drifted(engine, 60);
+        let mut kills = 0;
+        // Each client is killed as soon as it has committed something, until one finishes.
+        loop {
+            let before = db.rows_of("t");
+            let mut run = start(db.rowsync("run", text).args(["--wait", "2m"]));
+            wait_until("the run commits or ends", || run.try_wait().unwrap().is_some() || db.rows_of("t") != before);
+            run.kill().unwrap();
+            if run.wait().unwrap().success() {
+                break;
+            }
+            kills += 1;
+            assert!(kills < 100, "{engine}: no progress");
+        }
+        assert!(kills > 0, "{engine}");
+        assert_eq!(db.rows_of("t"), db.rows_of("s"), "{engine}");
+        println!("{engine}: {kills} clients killed");
+    }
+}
+
+#[test]
+fn a_source_emptied_at_any_step_does_not_empty_the_target() {
+    let mut faults = 0;
+    let keyless = "syncs: [{source: s, target: t, mode: reload, key: []}]";
+    for (engine, (text, strategy)) in itertools::iproduct!(chosen(&SERVERS), [(MIRROR, Strategy::Direct), (MIRROR, Strategy::Staged), (keyless, Strategy::Direct), (keyless, Strategy::Staged)]) {
+        for at in 0.. {
+            let db = drifted(engine, 30);
+            let url = db.url.clone();
+            let empty_the_source = move || drop(Client::connect(&url).query("DELETE FROM s"));
+            let (was_hit, outcome) = run_with_fault(&db, text, Options { strategy: Some(strategy), ..Options::default() }, at, empty_the_source);
+            if !was_hit {
+                break;
+            }
+            faults += 1;
+            assert!(db.rows_of("t").len() >= 24, "{engine}, {strategy:?}, {text}, step {at}: {outcome:?}");
+        }
+    }
+    println!("{faults} sources emptied");
+}
+
+#[test]
+fn writers_on_both_sides_do_not_derail_a_run() {
+    for engine in chosen(&SERVERS) {
+        let db = drifted(engine, 25_000);
+        let (is_done, url) = (AtomicBool::new(false), db.url.clone());
+        let outcomes = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let writer = Client::connect(&url);
+                let mut random = fastrand::Rng::with_seed(7);
+                while !is_done.load(Ordering::Relaxed) {
+                    let (table, id) = (["s", "t"][random.usize(..2)], random.u32(1..25_000));
+                    let write = [format!("UPDATE {table} SET v = v + 1 WHERE id = {id}"), format!("DELETE FROM {table} WHERE id = {id}")];
+                    let _ = writer.try_query(&write[random.usize(..2)]);
+                    std::thread::sleep(Duration::from_millis(10));
+                }
+            });
+            let outcomes = [Strategy::Staged, Strategy::Direct].map(|strategy| rowsync::run(&spec(MIRROR), &Options { strategy: Some(strategy), ..db.options() }).map(drop));
+            is_done.store(true, Ordering::Relaxed);
+            outcomes
+        });
+        assert!(outcomes.iter().all(Result::is_ok), "{engine}: {outcomes:?}");
+        // Only the rows that the writer touched can still differ.
+        let left = rowsync::plan(&spec(MIRROR), &db.options(), &Default::default()).unwrap().syncs.remove(0);
+        assert!(left.inserted + left.updated + left.deleted < 5000, "{engine}: {left:?}");
+        run_to_the_end(&db, MIRROR);
+    }
+}
+
+#[test]
+fn large_tables_are_compared_in_ranges_whatever_their_key() {
+    let keys = [
+        ("k bigint not null", "n * n", "k"),
+        ("k varchar(40) not null", "concat(case when n % 2 = 0 then 'É''' else 'e;' end, n * 7919 % 50021)", "k"),
+        ("k int not null, l int not null", "n % 3, n", "k, l"),
+        ("k decimal(12,2) not null", "n / 4.0 - 3000", "k"),
+    ];
+    for (engine, (columns, values, key)) in itertools::iproduct!(chosen(&SERVERS), keys) {
+        let db = Database::new(engine);
+        let numbers = db.numbers(50_000);
+        db.execute(&format!(
+            "create table s ({columns}, v int, primary key ({key}));
+             create table t ({columns}, v int, primary key ({key}));
+             insert into s select {values}, n from {numbers} where n % 100 <> 1;
+             insert into t select {values}, case when n % 50 = 0 then null else n end from {numbers} where n % 200 <> 2"
+        ));
+        let options = Options { jobs: Some(3), ..db.options() };
+        for report in [rowsync::plan(&spec(MIRROR), &options, &Default::default()), rowsync::run(&spec(MIRROR), &options)] {
+            let sync = report.unwrap_or_else(|error| panic!("{engine} {columns}: {error}")).syncs.remove(0);
+            assert_eq!((sync.inserted, sync.updated, sync.deleted, sync.strategy), (250, 1000, 500, Strategy::Staged), "{engine} {columns}");
+        }
+        assert!(db.rows_of("t") == db.rows_of("s"), "{engine} {columns}");
+    }
+}
+
+#[test]
+fn a_stopped_replica_holds_the_next_batch() {
+    for engine in chosen(&["mysql"]) {
+        let db = drifted(engine, 30);
+        let replica = Client::connect(&support::server_url("replica"));
+        let is_old = db.version().starts_with("5.7");
+        let spell = |sql: &str| if is_old { sql.replace("REPLICA ", "SLAVE ").replace("REPLICATION SOURCE", "MASTER").replace("SOURCE_", "MASTER_").replace(", GET_MASTER_PUBLIC_KEY = 1", "") } else { sql.to_owned() };
+        let position = db.client.try_query("SHOW BINARY LOG STATUS").or_else(|_| db.client.try_query("SHOW MASTER STATUS")).unwrap().remove(0);
+        let [file, offset] = [0, 1].map(|at| position[at].clone().unwrap());
+        let port = db.value("SELECT @@port");
+        // It follows the binary log but applies nothing, so other tests cannot disturb it.
+        replica.query(&spell("STOP REPLICA "));
+        replica.query(&spell(&format!("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = {port}, SOURCE_USER = 'root', SOURCE_LOG_FILE = '{file}', SOURCE_LOG_POS = {offset}, GET_SOURCE_PUBLIC_KEY = 1")));
+        replica.query("CHANGE REPLICATION FILTER REPLICATE_DO_DB = (nothing), REPLICATE_WILD_DO_TABLE = ('nothing.%'), REPLICATE_WILD_IGNORE_TABLE = ('mysql.%')");
+
+        let before = db.rows_of("t");
+        let throttle = format!("{{max_replica_lag: 1m, max_threads_running: 500, replicas: '{}'}}", support::server_url("replica"));
+        let mut run = start(&mut db.rowsync("run", &format!("syncs: [{{source: s, target: t, mode: mirror, commit_every: 2, throttle: {throttle}}}]")));
+        wait_until("the first batch commits", || db.rows_of("t") != before);
+        std::thread::sleep(Duration::from_secs(1));
+        assert!(run.try_wait().unwrap().is_none());
+        assert_eq!(db.rows_of("t").len(), before.len() - 2);
+        replica.query(&spell("START REPLICA "));
+        wait_until("the run ends", || run.try_wait().unwrap().is_some());
+        replica.query(&spell("STOP REPLICA "));
+        assert_eq!(db.rows_of("t"), db.rows_of("s"));
+    }
+}
+
+#[test]
+fn the_log_has_a_row_for_each_outcome() {
+    let logged = spec("syncs: [{source: s, target: t, mode: mirror, log: sync_log}]");
+    for engine in chosen(&ENGINES) {
+        let db = drifted(engine, 30);
+        rowsync::run(&logged, &db.options()).unwrap();
+        db.execute("delete from s where id < 3");
+        db.run_script(&rowsync::sql(&logged, &db.options(), &SqlOptions::default()).unwrap(), true).unwrap();
+        db.execute("delete from s");
+        rowsync::run(&logged, &db.options()).unwrap_err();
+        let rows = db.query("select outcome, inserted, updated, deleted from sync_log where finished_at >= started_at and sync_name = 't' order by rowsync_n");
+        let rows: Vec<_> = rows.into_iter().map(|row| row.into_iter().flatten().collect::<Vec<_>>().join(" ")).collect();
+        assert_eq!(rows, ["ok 6 8 10", "ok 0 0 2", "refused 0 0 0"], "{engine}");
+    }
+}
