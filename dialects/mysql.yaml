@@ -146,6 +146,7 @@ spell:
   succeeded: "@@error_count = 0"
   gate: "@rowsync_step = <1>"
   read_only_setting: transaction_read_only
+  locked_by_direct_writes: rows that a write reads
   begin: START TRANSACTION
   lock: GET_LOCK(<1>, 0) = 1
   lock_name: CONCAT('rowsync:', LEFT(SHA2(CONCAT(<1>, '.', <2>), 256), 48))
@@ -166,6 +167,6 @@ spell:
   account: SELECT CONCAT(QUOTE(LEFT(CURRENT_USER(), CHAR_LENGTH(CURRENT_USER()) - 1 - CHAR_LENGTH(SUBSTRING_INDEX(CURRENT_USER(), '@', -1)))), '@', QUOTE(SUBSTRING_INDEX(CURRENT_USER(), '@', -1)))
   grant_create: GRANT CREATE, DROP, CREATE TEMPORARY TABLES, SELECT, INSERT, UPDATE, DELETE ON <1>.* TO <2>
   # Rights are checked before a statement is found to be pointless, so none of these makes or drops a table.
-  may_create: >-
-    CREATE TABLE <1>.rowsync_probe (n int, n int)
+  may_create: CREATE TABLE <1>.rowsync_probe (n int, n int)
+  may_drop: DROP TABLE <1>.rowsync_probe
   may_create_temporary: CREATE TEMPORARY TABLE <1>.rowsync_probe (n int, n int)

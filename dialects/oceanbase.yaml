@@ -14,7 +14,6 @@ can:
   temporary_tables: false
   checks_keys_row_by_row: false
   case_sensitive_table_names: false
-  parallel_connections: false
   forced_join_order: false
   single_statement_guards: true
 
@@ -33,6 +32,7 @@ errors:
 
 spell:
   zoned_overflow: null
+  locked_by_direct_writes: null
   table_options: null
   materialize: null
   threads_running: null

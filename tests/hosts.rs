@@ -107,7 +107,7 @@ fn the_host_gets_its_settings_back() {
         if db.is_mysql_like() {
             db.execute("SET NAMES gbk;\nSET sql_mode = 'ANSI_QUOTES', sql_safe_updates = ON");
         }
-        let is_setting = |row: &Vec<Option<String>>| !["timestamp", "_count", "last_", "identity", "rand_seed", "gtid", "schema_version", "trace_id", "plpgsql"].iter().any(|changing| row[0].as_ref().unwrap().contains(changing));
+        let is_setting = |row: &Vec<Option<String>>| !["timestamp", "_count", "last_", "identity", "rand_seed", "gtid", "schema_version", "trace_id", "statement_id", "plpgsql"].iter().any(|changing| row[0].as_ref().unwrap().contains(changing));
         let settings = || db.query(listing).into_iter().filter(is_setting).collect::<Vec<_>>();
         let before = settings();
         match format {
@@ -200,7 +200,7 @@ fn dbt_runs_the_documented_hook() {
         let recipe = std::fs::read_to_string("docs/hosts.md").unwrap();
         let block = |first_line: &str| recipe.split("```").find_map(|block| block.split_once('\n').map(|(_, code)| code).filter(|code| code.starts_with(first_line))).unwrap().to_owned();
         db.file("job.yaml", "syncs: [{source: staged, target: t, mode: mirror, key: id, columns: [day, v]}]");
-        db.file("dbt_project.yml", "{name: shop, version: '1.0', config-version: 2, profile: shop}");
+        db.file("dbt_project.yml", "name: shop\nversion: '1.0'\nconfig-version: 2\nprofile: shop\n");
         let profile = format!("{{type: mysql, server: 127.0.0.1, port: {}, schema: {}, username: root, password: '', ssl_disabled: true}}", db.value("SELECT @@port"), db.name);
         db.file("profiles.yml", format!("config: {{send_anonymous_usage_stats: false}}\nshop: {{target: test, outputs: {{test: {profile}}}}}"));
         std::fs::create_dir(db.folder.path().join("models")).unwrap();

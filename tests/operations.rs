@@ -12,6 +12,8 @@ use rowsync::{ErrorKind, Options, SqlOptions, Strategy};
 use support::{Client, Database, ENGINES, SERVERS, chosen, spec, stderr};
 
 const MIRROR: &str = "syncs: [{source: s, target: t, mode: mirror}]";
+/// Staged writes touch only changed rows, so a test knows at which row they will wait.
+const STAGED: &str = "syncs: [{source: s, target: t, mode: mirror, strategy: staged}]";
 
 /// `s` has the ids 1 to `rows`. `t` lacks every fifth, differs in every third, and has ten more.
 fn drifted(engine: &'static str, rows: u64) -> Database {
@@ -28,7 +30,7 @@ fn drifted(engine: &'static str, rows: u64) -> Database {
 }
 
 fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(120);
+    let deadline = Instant::now() + Duration::from_secs(60);
     while !condition() {
         assert!(Instant::now() < deadline, "still waiting until {what}");
         std::thread::sleep(Duration::from_millis(20));
@@ -61,7 +63,7 @@ fn busy_with(db: &Database, pattern: &str) -> Vec<String> {
     rows.into_iter().filter(|row| pattern.is_match(row[1].as_deref().unwrap_or_default())).filter_map(|mut row| row.remove(0)).collect()
 }
 
-const WRITES: &str = "^(UPDATE|INSERT INTO .t. |MERGE)";
+const WRITES: &str = "(?m)^UPDATE";
 
 fn wait_until_stuck(db: &Database) {
     wait_until("the run waits for the held row", || !busy_with(db, WRITES).is_empty());
@@ -78,7 +80,7 @@ fn a_second_run_or_script_is_refused_and_one_that_waits_follows() {
         let db = drifted(engine, 30);
         let script = rowsync::sql(&spec(MIRROR), &db.options(), &SqlOptions::default()).unwrap();
         let holder = hold_row(&db);
-        let first = start(&mut db.rowsync("run", MIRROR));
+        let first = start(&mut db.rowsync("run", STAGED));
         wait_until_stuck(&db);
         let (code, message) = exit_of(&db.rowsync("run", MIRROR).output().unwrap());
         assert!(code == Some(5) && message.contains("another run holds t"), "{engine}: {code:?} {message}");
@@ -95,10 +97,10 @@ fn a_second_run_or_script_is_refused_and_one_that_waits_follows() {
 fn a_script_keeps_a_run_out() {
     for engine in chosen(&SERVERS) {
         let db = drifted(engine, 30);
-        let script = db.file("job.sql", rowsync::sql(&spec(MIRROR), &db.options(), &SqlOptions::default()).unwrap());
+        let script = db.file("job.sql", rowsync::sql(&spec(STAGED), &db.options(), &SqlOptions::default()).unwrap());
         let holder = hold_row(&db);
         let client = start(db.native_client(true).stdin(std::fs::File::open(script).unwrap()));
-        wait_until("the script waits", || !busy_with(&db, "INSERT INTO|MERGE").is_empty());
+        wait_until_stuck(&db);
         assert_eq!(rowsync::run(&spec(MIRROR), &db.options()).unwrap_err().kind, ErrorKind::Busy, "{engine}");
         holder.query("ROLLBACK");
         assert_eq!(exit_of(&client.wait_with_output().unwrap()).0, Some(0), "{engine}");
@@ -123,7 +125,7 @@ fn a_signal_stops_the_statement_rolls_back_and_cleans_up() {
         let db = drifted(engine, 30);
         let before = db.contents();
         let holder = hold_row(&db);
-        let run = start(db.rowsync("run", MIRROR).args(["--strategy", "staged"]));
+        let run = start(&mut db.rowsync("run", STAGED));
         wait_until_stuck(&db);
         assert!(Command::new("kill").args([signal, &run.id().to_string()]).status().unwrap().success());
         let (code, message) = exit_of(&run.wait_with_output().unwrap());
@@ -177,7 +179,7 @@ fn a_deadlock_is_retried() {
             holder.query("SET deadlock_timeout = '1min'");
             db.query("ALTER DATABASE {db} SET deadlock_timeout = '5s'");
         }
-        let run = start(&mut db.rowsync("run", MIRROR));
+        let run = start(&mut db.rowsync("run", STAGED));
         wait_until_stuck(&db);
         holder.query("UPDATE t SET v = 0 WHERE id = 31");
         holder.query("COMMIT");
@@ -280,7 +282,11 @@ fn a_source_emptied_at_any_step_does_not_empty_the_target() {
         for at in 0.. {
             let db = drifted(engine, 30);
             let url = db.url.clone();
-            let empty_the_source = move || drop(Client::connect(&url).query("DELETE FROM s"));
+            let empty_the_source = move || {
+                // A direct write can hold locks on the source, and then it cannot be emptied.
+                let patience = if ["mysql", "mariadb"].contains(&engine) { "SET innodb_lock_wait_timeout = 1;" } else { "" };
+                drop(Client::connect(&url).try_query(&format!("{patience} DELETE FROM s")));
+            };
             let (was_hit, outcome) = run_with_fault(&db, text, Options { strategy: Some(strategy), ..Options::default() }, at, empty_the_source);
             if !was_hit {
                 break;

@@ -8,11 +8,22 @@ use crate::{
     error::{Error, Result},
 };
 
+const ROUTINE: &str = "rowsync_routine";
+const PLAIN: &str = "rowsync_plain";
+
 /// Splits a dump into statements, without comments and the commands of its client.
 pub fn statements(file: &str, text: &str, dialect: &Dialect) -> Result<Vec<Vec<TokenWithSpan>>> {
     let text = text.trim_start_matches('\u{feff}');
-    let is_client_line = |line: &str| line.starts_with('\\') || line.starts_with("****") || line.trim() == "/";
-    let text: String = text.lines().flat_map(|line| [if is_client_line(line) { ";" } else { line }, "\n"]).collect();
+    let mut delimiter = ";";
+    // Under another delimiter, semicolons belong to a routine's body. Markers fence each routine in.
+    let text: String = text.lines().map(|line| match line.trim().split_once(' ') {
+        Some((command, next)) if command.eq_ignore_ascii_case("delimiter") && !next.trim().contains(' ') => {
+            delimiter = next.trim();
+            format!("; {};\n", if delimiter == ";" { PLAIN } else { ROUTINE })
+        }
+        _ if line.starts_with('\\') || line.starts_with("****") || line.trim() == "/" => ";\n".into(),
+        _ => line.trim_end().strip_suffix(delimiter).filter(|_| delimiter != ";").map_or(format!("{line}\n"), |line| format!("{line}; {ROUTINE};\n")),
+    }).collect();
     let tokens = Tokenizer::new(dialect.grammar(), &text).tokenize_with_location();
     let tokens = tokens.map_err(|cause| Error::invalid(format!("{file} is not {} DDL: {cause}", dialect.title)))?;
     let tokens: Vec<_> = tokens.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).collect();
@@ -21,7 +32,16 @@ pub fn statements(file: &str, text: &str, dialect: &Dialect) -> Result<Vec<Vec<T
     let statements = tokens
         .split(|token| token.token == Token::SemiColon)
         .flat_map(|tokens| tokens.chunk_by(|_, next| !starts_next(next)));
-    Ok(statements.map(<[_]>::to_vec).collect())
+    let mut wanted = usize::MAX;
+    let is_outside_bodies = |statement: &&[TokenWithSpan]| {
+        match &statement[0].token {
+            first if is_word(first, ROUTINE) => wanted = 2,
+            first if is_word(first, PLAIN) => wanted = usize::MAX,
+            _ => {}
+        }
+        wanted.checked_sub(1).map(|left| wanted = left).is_some()
+    };
+    Ok(statements.filter(is_outside_bodies).map(<[_]>::to_vec).collect())
 }
 
 fn is_word(token: &Token, word: &str) -> bool {

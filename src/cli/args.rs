@@ -23,6 +23,9 @@ pub struct Cli {
     /// Print the result as one JSON object
     #[arg(long, global = true)]
     pub json: bool,
+    /// Show each statement that is sent, with its time
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
 }
 
 #[derive(Args)]

@@ -5,7 +5,7 @@ mod demo;
 mod output;
 mod progress;
 
-use std::sync::Arc;
+use std::{io::Write, sync::Arc};
 
 use args::{Cli, Command, Generated, OnSpec};
 use clap::{CommandFactory, Parser};
@@ -19,7 +19,10 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 const FOUND_DIFFERENCES: u8 = 4;
 
 pub fn main() -> u8 {
-    let Cli { command, json } = Cli::parse();
+    let Cli { command, json, verbose } = Cli::parse();
+    if verbose {
+        env_logger::Builder::new().filter_module("rowsync", log::LevelFilter::Debug).format(|line, record| writeln!(line, "{}", record.args())).init();
+    }
     execute(command, json).unwrap_or_else(|error| {
         if json {
             print_json(&output::failure(&error, json!({})));

@@ -172,16 +172,14 @@ async fn missing_rights(session: &mut Session<'_>, plan: &Plan) -> Result<Vec<Er
 pub async fn may_create(session: &mut Session<'_>, plan: &Plan) -> bool {
     for (schema, right) in plan.rights.iter().filter(|(table, _)| table.name == "*") {
         let sql = &session.sql;
-        let Some(query) = sql.dialect.try_spell(
-            if right.contains("TEMPORARY") { "may_create_temporary" } else { "may_create" },
-            &[&sql.name(&schema.schema), &sql.text(&schema.schema)],
-        ) else {
-            continue;
-        };
-        match session.connection().fetch(&query).await {
-            Ok(rows) if rows.first().is_some_and(|row| !row.flag(0)) => return false,
-            Err(error) if is_denied(session, &error) => return false,
-            _ => {}
+        let probes: &[_] = if right.contains("TEMPORARY") { &["may_create_temporary"] } else { &["may_create", "may_drop"] };
+        let queries = probes.iter().filter(|probe| **probe != "may_drop" || right.contains("DROP"));
+        for query in queries.filter_map(|probe| sql.dialect.try_spell(probe, &[&sql.name(&schema.schema), &sql.text(&schema.schema)])).collect_vec() {
+            match session.connection().fetch(&query).await {
+                Ok(rows) if rows.first().is_some_and(|row| !row.flag(0)) => return false,
+                Err(error) if is_denied(session, &error) => return false,
+                _ => {}
+            }
         }
     }
     true

@@ -32,6 +32,8 @@ impl Server {
         };
         let mut connection = Connection::open(&address).await?;
         let sql = Sql::new(connection.dialect(&address).await?);
+        // The catalog is read under the same modes and timeouts as everything else.
+        connection.apply(&sql, &sql.dialect.settings(None, &[])).await?;
         Ok((Self { address, connection }, sql))
     }
 }
@@ -175,6 +177,9 @@ impl<'a> Session<'a> {
             stop: self.options.stop.clone(),
             connection_ids: Default::default(),
             is_committing: Default::default(),
+            statement_timeout: self.jobs.iter().filter_map(|job| Some(job.spec.statement_timeout?.0)).max(),
+            statement_started: Default::default(),
+            is_stopping: Default::default(),
         };
         let runner = Runner::new(&context, plan, &mut server.connection);
         if settings.intent == Intent::Count { runner.count().await } else { runner.run().await }

@@ -1,8 +1,8 @@
 //! Reasons to refuse a run. Each guard is left out when the catalog proves it needless.
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
-use super::{Action, Guard, Op, Step, convert::show, source::Detail, sync::Sync};
+use super::{Action, Guard, Op, Step, Whole, convert::show, source::Detail, sync::Sync};
 use crate::{
     catalog::Column,
     dialect::Can,
@@ -33,19 +33,22 @@ pub fn past_delete_limit(limit: Option<Limit>) -> String {
 }
 
 impl Sync<'_> {
-    /// Refuses the run with `message` if `condition` holds for `c.n`, a signed sum of counts.
+    /// Refuses the run with `message` if `c.n`, a signed sum of counts, is past `limit`.
+    /// `whole` is the rows that make 100%, or the variable that has their count.
     pub fn count_guard(
         &self,
         purpose: impl Into<String>,
         counted: Vec<(Op, i64)>,
-        condition: String,
-        message: &str,
+        limit: Option<Limit>, whole: Either<Select, String>, message: &str,
     ) -> Step {
         let counts = Select::from(self.sql.derived(&self.sql.select(&self.sum_of(&counted)), "c"));
+        let condition = exceeds(limit, "c.n", &whole.clone().right_or_else(|rows| self.sql.count(rows)));
+        let enough = if let Some(Limit::Percent(share)) = limit { 100.0 / share } else { 2.0 };
+        let whole = whole.left().map(|rows| Whole { rows, enough });
         let ops = counted.iter().map(|(op, _)| *op).collect_vec();
         self.step(
             purpose,
-            Action::Guard(Guard { counted, ..Guard::new(counts.filter([condition]), message.to_owned()) }),
+            Action::Guard(Guard { counted, whole, ..Guard::new(counts.filter([condition]), message.to_owned()) }),
         )
         .needs(&ops)
     }
@@ -186,12 +189,12 @@ impl Sync<'_> {
             steps.push(self.count_guard(
                 "Refuse too many updates",
                 counted,
-                exceeds(Some(limit), "c.n", &self.sql.count(self.current_rows())),
+                Some(limit), Either::Left(self.current_rows()),
                 &message,
             ));
         }
         if let Some(reject) = job.reject.as_ref().filter(|_| self.rejection("s", &[]).is_some()) {
-            let too_many = exceeds(Some(reject.max), "c.n", &self.sql.count(self.source_rows("s", Detail::None)));
+            let read = Either::Left(self.source_rows("s", Detail::None));
             let example = self
                 .rejected(Detail::Reason)
                 .map(|(rows, reason)| self.sql.scalar(&rows.column(format!("MIN({reason})"))))
@@ -201,7 +204,7 @@ impl Sync<'_> {
                 &["c.n".into(), format!("COALESCE({example}, '')")],
             );
             steps.extend(self.tally(Op::Rejected));
-            steps.push(self.count_guard("Refuse too many bad rows", vec![(Op::Rejected, 1)], too_many, &message));
+            steps.push(self.count_guard("Refuse too many bad rows", vec![(Op::Rejected, 1)], Some(reject.max), read, &message));
         }
         steps
     }
@@ -233,14 +236,14 @@ impl Sync<'_> {
         }
         let (limit, target) = (self.job.spec.max_deletes, self.target_label());
         let mut steps = Vec::new();
-        let mut whole = self.sql.count(self.current_rows());
+        let mut whole = Either::Left(self.current_rows());
         if self.rechecks_deletes() {
             let (variable, name) = self.rows_before();
             steps.push(
                 self.assign(format!("Count the rows of {target}"), &name, self.current_rows().column("COUNT(*)"))
                     .needs(&[Op::Delete]),
             );
-            whole = variable;
+            whole = Either::Right(variable);
         }
         let gained =
             [Op::Insert, Op::Revive].into_iter().filter(|op| self.job.mode == Mode::Reload && self.applies(*op));
@@ -250,7 +253,7 @@ impl Sync<'_> {
             .collect();
         let message = self.refusal(&["", &format!(" rows would go, {}", past_delete_limit(limit))], &["c.n".into()]);
         steps.push(
-            self.count_guard("Refuse a mass delete", counted, exceeds(limit, "c.n", &whole), &message)
+            self.count_guard("Refuse a mass delete", counted, limit, whole, &message)
                 .needs(&[Op::Delete]),
         );
         steps

@@ -178,12 +178,12 @@ impl Sync<'_> {
         }
         let passes = self.passes();
         let mut steps = Vec::new();
-        // An engine that splits the work itself is told how many workers to use.
+        // Where there are no ranges, an engine that can split the work itself is told how many workers to use.
         let parallel = sql
             .dialect
             .try_spell("parallel_hint", &[&settings.workers.to_string()])
             .filter(|_| self.is_large() && job.spec.hints.is_empty() && job.watermark.is_none());
-        let hint = parallel.map(|hint| sql.spell("hint", &[&hint]));
+        let hint = parallel.filter(|_| passes.iter().all(|pass| pass.split.is_none())).map(|hint| sql.spell("hint", &[&hint]));
         if self.staged && !self.planner.only_reads() {
             let work = self.planner.work_table(
                 self,

@@ -82,11 +82,20 @@ pub struct Guard {
     /// If not empty, the query reads only `n` from its FROM, and `n` is this signed sum of counts.
     /// A runner that has the counts need not compute it again.
     pub counted: Vec<(Op, i64)>,
+    pub whole: Option<Whole>,
+}
+
+/// The rows that a guard counts in order to compare `n` with them. Knowing `n`, a runner can stop counting early.
+#[derive(Clone, Debug)]
+pub struct Whole {
+    pub rows: Select,
+    /// The guard passes once there are this many rows for each of `n`.
+    pub enough: f64,
 }
 
 impl Guard {
     pub fn new(rows: Select, refusal: String) -> Self {
-        Self { refusal, rows: Select { columns: Vec::new(), ..rows }, counted: Vec::new() }
+        Self { refusal, rows: Select { columns: Vec::new(), ..rows }, counted: Vec::new(), whole: None }
     }
 
     pub fn query(&self) -> Select {

@@ -31,6 +31,7 @@ impl Runner<'_> {
         let sql = self.context.sql;
         let (mut after, mut written) = (0, 0);
         loop {
+            self.context.start_statement();
             let numbers = Select {
                 order_by: vec!["s.rowsync_n".into()],
                 ..batch.rows.clone().column("s.rowsync_n").filter([format!("s.rowsync_n > {after}")]).limit(batch.size)

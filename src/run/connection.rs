@@ -5,7 +5,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use sqlx::{
@@ -17,7 +17,7 @@ use super::address::{Address, Options};
 use crate::{
     dialect::{Dialect, text_version},
     error::{Error, ErrorKind, Result},
-    render::text_literal,
+    render::{Sql, text_literal},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -48,6 +48,15 @@ impl Row {
 
     pub fn count(&self, at: usize) -> u64 {
         self.text(at).parse().unwrap_or_default()
+    }
+}
+
+/// Logs a statement with its time when it ends.
+struct Logged<'a>(&'a str, Instant);
+
+impl Drop for Logged<'_> {
+    fn drop(&mut self) {
+        log::debug!("-- {:.1?}\n{};", self.1.elapsed(), self.0);
     }
 }
 
@@ -133,10 +142,12 @@ impl Connection {
     }
 
     pub async fn execute(&mut self, sql: &str) -> Result<()> {
+        let _logged = Logged(sql, Instant::now());
         on_driver!(self, driver => driver.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await.map(drop)).map_err(failure)
     }
 
     pub async fn fetch(&mut self, sql: &str) -> Result<Vec<Row>> {
+        let _logged = Logged(sql, Instant::now());
         macro_rules! rows {
             ($driver:expr, $type:ty, $to_text:expr) => {
                 $driver
@@ -168,6 +179,11 @@ impl Connection {
             Self::Postgres(driver) => rows!(driver, String, std::convert::identity),
             Self::Sqlite(driver) => rows!(driver, Vec<u8>, lossy),
         }
+    }
+
+    pub async fn apply(&mut self, sql: &Sql, settings: &[(String, String)]) -> Result<()> {
+        let statements: Vec<_> = settings.iter().map(|(name, value)| sql.spell("setting", &[name, value])).collect();
+        if statements.is_empty() { Ok(()) } else { self.execute(&statements.join(";\n")).await }
     }
 
     /// The first value of the first row.

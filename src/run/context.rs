@@ -32,6 +32,11 @@ pub struct Context<'a> {
     pub connection_ids: RefCell<Vec<String>>,
     /// A commit is under way, which a cancellation would leave in doubt.
     pub is_committing: Cell<bool>,
+    /// Not every engine can time a write out by itself, so the run keeps the time too.
+    pub statement_timeout: Option<Duration>,
+    pub statement_started: Cell<Option<Instant>>,
+    /// The run is to stop, because it was told to or a statement took too long.
+    pub is_stopping: Arc<AtomicBool>,
 }
 
 impl Context<'_> {
@@ -41,11 +46,20 @@ impl Context<'_> {
         }
     }
 
+    pub fn start_statement(&self) {
+        self.statement_started.set(Some(Instant::now()));
+    }
+
     pub fn check_stop(&self) -> Result<()> {
-        if self.stop.load(Ordering::Relaxed) { Err(Error::new(ErrorKind::Failed, "interrupted")) } else { Ok(()) }
+        match (self.stop.load(Ordering::Relaxed), self.is_stopping.load(Ordering::Relaxed)) {
+            (true, _) => Err(Error::new(ErrorKind::Failed, "interrupted")),
+            (_, true) => Err(Error::new(ErrorKind::Failed, "a statement took longer than statement_timeout")),
+            _ => Ok(()),
+        }
     }
 
     pub async fn sleep(&self, duration: Duration) -> Result<()> {
+        self.statement_started.set(None);
         let end = Instant::now() + duration;
         while let Some(left) = end.checked_duration_since(Instant::now()) {
             self.check_stop()?;
@@ -72,15 +86,15 @@ impl Context<'_> {
     }
 
     pub async fn prepare(&self, connection: &mut Connection, plan: &Plan) -> Result<()> {
-        let settings = plan.settings.iter().map(|(name, value)| self.sql.spell("setting", &[name, value]));
-        for statement in plan.use_schema.iter().cloned().chain(settings) {
-            connection.execute(&statement).await?;
+        connection.apply(self.sql, &plan.settings).await?;
+        if let Some(use_schema) = &plan.use_schema {
+            connection.execute(use_schema).await?;
         }
         if let Some(query) = self.sql.dialect.try_spell("connection_id", &[]) {
             let id = connection.fetch_one(&query).await?;
             self.connection_ids.borrow_mut().extend(id);
         }
-        connection.stop_on(self.stop.clone()).await
+        connection.stop_on(self.is_stopping.clone()).await
     }
 
     /// Once the run is to stop, cancels its statements on the server, again and again. It never returns.
@@ -88,6 +102,10 @@ impl Context<'_> {
         let mut canceller = None;
         loop {
             tokio::time::sleep(STOP_POLL).await;
+            let is_overdue = self.statement_started.get().zip(self.statement_timeout).is_some_and(|(started, timeout)| started.elapsed() > timeout);
+            if (is_overdue || self.check_stop().is_err()) && !self.is_committing.get() {
+                self.is_stopping.store(true, Ordering::Relaxed);
+            }
             let ids = self.connection_ids.borrow().clone();
             for id in ids.iter().filter(|_| self.check_stop().is_err()) {
                 if canceller.is_none() {

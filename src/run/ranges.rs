@@ -84,6 +84,7 @@ impl Runner<'_> {
                 let Some(range) = shared.next(connection, split, context.sql).await? else { return Ok(rows) };
                 context.show(&format!("{purpose}: {} rows", (shared.handed_out - 1) * RANGE_ROWS));
                 drop(shared);
+                context.start_statement();
                 let found =
                     connection.fetch(&Split::fill(scan, |column| range.condition(column, split, context.sql))).await;
                 match context.check_stop().and(found) {

@@ -3,7 +3,7 @@
 use super::{Cascade, Row, RowChange, Runner, ValueChange};
 use crate::{
     error::{Error, ErrorKind, Result},
-    plan::{Action, Guard, Op, Step},
+    plan::{Action, Guard, Op, Step, Whole},
     render::Select,
 };
 
@@ -16,6 +16,7 @@ impl Runner<'_> {
         }
         self.context.check_stop()?;
         self.context.show(&step.purpose);
+        self.context.start_statement();
         let outcome = self.carry_out(step).await;
         self.context.check_stop()?;
         outcome.map_err(|mut error| {
@@ -67,11 +68,14 @@ impl Runner<'_> {
     async fn guard(&mut self, guard: &Guard, sync: usize) -> Result<()> {
         let sql = self.context.sql;
         let mut rows = guard.query();
+        let n = self.tallies.get(sync).map_or(0, |tally| tally.sum(&guard.counted));
         if !guard.counted.is_empty() {
-            rows.from = sql.derived(
-                &sql.select(&Select::default().column(format!("{} AS n", self.tallies[sync].sum(&guard.counted)))),
-                "c",
-            );
+            rows.from = sql.derived(&sql.select(&Select::value(format!("{n} AS n"))), "c");
+        }
+        if let Some(Whole { rows: whole, enough }) = guard.whole.clone().filter(|whole| whole.enough.is_finite()) {
+            let first_rows = sql.select(&whole.clone().column("1 AS n").limit((n as f64 * enough) as u64 + 1));
+            let (all, bounded) = (sql.count(whole), sql.count(Select::from(sql.derived(&first_rows, "w"))));
+            rows.conditions.iter_mut().for_each(|condition| *condition = condition.replace(&all, &bounded));
         }
         match self.main.fetch_one(&sql.select(&rows)).await? {
             Some(refusal) => Err(Error::new(ErrorKind::Refused, refusal.trim_start_matches("rowsync: "))),
