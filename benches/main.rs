@@ -97,7 +97,12 @@ fn timed(command: &mut Command) -> (f64, String) {
     let start = Instant::now();
     let output = command.output().unwrap();
     // pt-table-sync exits with 2 when it found differences.
-    assert!(output.status.success() || command.get_program() == "pt-table-sync" && output.status.code() == Some(2), "{command:?}: {}{}", stdout(&output), stderr(&output));
+    assert!(
+        output.status.success() || command.get_program() == "pt-table-sync" && output.status.code() == Some(2),
+        "{command:?}: {}{}",
+        stdout(&output),
+        stderr(&output)
+    );
     (start.elapsed().as_secs_f64(), stderr(&output))
 }
 
@@ -109,15 +114,31 @@ impl Bench<'_> {
             context["numbers"] = self.db.numbers(self.scenario.rows).into();
             context["extra"] = serde_json::json!(extra);
             let text = format!("{}{template}", include_str!("workload.sql"));
-            minijinja::Environment::new().render_str(&text, minijinja::value::Serde(context)).unwrap_or_else(|error| panic!("{error:#}")).trim().to_owned()
+            minijinja::Environment::new()
+                .render_str(&text, minijinja::value::Serde(context))
+                .unwrap_or_else(|error| panic!("{error:#}"))
+                .trim()
+                .to_owned()
         };
         let filler = (0..self.scenario.filler).map(|at| [format!("c{at}"), "int".into(), format!("n + {at}")]);
-        render(template, &self.scenario.extra.iter().map(|column| column.each_ref().map(|part| render(part, &[]))).chain(filler).collect_vec())
+        render(
+            template,
+            &self
+                .scenario
+                .extra
+                .iter()
+                .map(|column| column.each_ref().map(|part| render(part, &[])))
+                .chain(filler)
+                .collect_vec(),
+        )
     }
 
     fn spec(&self, more: &str) -> String {
         let Scenario { source, target, mode, sync, spec, .. } = self.scenario;
-        let keys = [&format!("source: {source}, target: {target}, mode: {mode}"), sync, more].iter().filter(|keys| !keys.is_empty()).join(", ");
+        let keys = [&format!("source: {source}, target: {target}, mode: {mode}"), sync, more]
+            .iter()
+            .filter(|keys| !keys.is_empty())
+            .join(", ");
         self.render(spec.as_ref().unwrap_or(&format!("syncs: [{{ {keys} }}]")))
     }
 
@@ -128,7 +149,14 @@ impl Bench<'_> {
     /// The time, and the peak memory as a note.
     fn by_rowsync(&self, command: &str, more: &str, arguments: &[&str]) -> (f64, String) {
         let rowsync = self.db.rowsync(command, &self.spec(more));
-        let (seconds, said) = timed(Command::new("time").args(["-f", "%M"]).arg(rowsync.get_program()).args(rowsync.get_args()).args(arguments).env("DATABASE_URL", &self.db.url));
+        let (seconds, said) = timed(
+            Command::new("time")
+                .args(["-f", "%M"])
+                .arg(rowsync.get_program())
+                .args(rowsync.get_args())
+                .args(arguments)
+                .env("DATABASE_URL", &self.db.url),
+        );
         (seconds, format!("{} MB", said.lines().last().unwrap().parse::<u64>().unwrap() / 1024))
     }
 
@@ -141,7 +169,11 @@ impl Bench<'_> {
                 let write = |turn: u64| {
                     std::thread::sleep(Duration::from_millis(5));
                     let start = Instant::now();
-                    client.query(&format!("UPDATE {} SET qty = qty WHERE id = {}", ["s", "t"][turn as usize % 2], fastrand::u64(..rows / 400) * 400 + 7));
+                    client.query(&format!(
+                        "UPDATE {} SET qty = qty WHERE id = {}",
+                        ["s", "t"][turn as usize % 2],
+                        fastrand::u64(..rows / 400) * 400 + 7
+                    ));
                     start.elapsed()
                 };
                 (0..).take_while(|_| !is_done.load(Ordering::Relaxed)).map(write).sorted().collect_vec()
@@ -155,13 +187,15 @@ impl Bench<'_> {
 
     fn by_dbt(&self) -> f64 {
         let db = &self.db;
-        db.file("dbt_project.yml", "{name: bench, version: '1.0', config-version: 2, profile: bench}");
-        let profile = format!("{{type: mysql, server: 127.0.0.1, port: {}, schema: {}, username: root, password: '', ssl_disabled: true}}", db.value("SELECT @@port"), db.name);
-        db.file("profiles.yml", format!("config: {{send_anonymous_usage_stats: false}}\nbench: {{target: test, outputs: {{test: {profile}}}}}"));
-        std::fs::create_dir_all(db.folder.path().join("models")).unwrap();
-        db.file("models/t.sql", format!("{{{{ config(materialized='incremental', unique_key='id', post_hook='{}') }}}} select * from s", self.render("{{ delete() }}").trim_end_matches(';')));
-        let mut dbt = Command::new(std::env::var("ROWSYNC_TEST_DBT").unwrap());
-        timed(dbt.args(["--no-version-check", "--no-send-anonymous-usage-stats", "run", "--profiles-dir", "."]).env("DO_NOT_TRACK", "1").current_dir(db.folder.path())).0
+        let dbt = db.dbt_project();
+        db.file(
+            "models/t.sql",
+            format!(
+                "{{{{ config(materialized='incremental', unique_key='id', pre_hook='USE {{{{ this.schema }}}}', post_hook='{}') }}}} select * from s",
+                self.render("{{ delete() }}").trim_end_matches(';')
+            ),
+        );
+        timed(&mut dbt()).0
     }
 
     fn contend(&self, name: &str) -> (f64, String) {
@@ -170,7 +204,13 @@ impl Bench<'_> {
             "run" | "plan" => return self.by_rowsync(name, "", &[]),
             "batched" => return self.by_rowsync("run", "commit_every: 50000", &[]),
             "writer" => return self.beside_a_writer(),
-            "offline" => return self.by_rowsync("sql", "", &["--dialect", db.engine, "--schema", db.file("dump.sql", db.dump()).to_str().unwrap()]),
+            "offline" => {
+                return self.by_rowsync(
+                    "sql",
+                    "",
+                    &["--dialect", db.engine, "--schema", db.file("dump.sql", db.dump()).to_str().unwrap()],
+                );
+            }
             "script" => self.by_client(&stdout(&db.rowsync("sql", &self.spec("")).output().unwrap())),
             "dbt" => self.by_dbt(),
             "pt-table-sync" => {
@@ -178,7 +218,11 @@ impl Bench<'_> {
                 timed(Command::new(name).args(["--no-version-check", "--execute", &source, "t=t"])).0
             }
             rival => {
-                let patience = if db.engine == "oceanbase" { "SET ob_query_timeout = 3600000000, ob_trx_timeout = 3600000000;" } else { "" };
+                let patience = if db.engine == "oceanbase" {
+                    "SET ob_query_timeout = 3600000000, ob_trx_timeout = 3600000000;"
+                } else {
+                    ""
+                };
                 self.by_client(&format!("{patience}\nBEGIN;\n{}\nCOMMIT;", self.render(&self.scenario.rivals[rival])))
             }
         };
@@ -200,10 +244,15 @@ impl Bench<'_> {
         let digest = |rows: &str| db.value(&self.render(&format!("{{{{ digest({rows:?}) }}}}")));
         let is_tool = |name: &str| ["pt-table-sync", "dbt"].contains(&name);
         let contenders = ["run"].into_iter().chain(scenario.rivals.keys().chain(&scenario.also).map(String::as_str));
-        let contenders = contenders.filter(|name| (!is_tool(name) || db.engine == "mysql") && !arguments.without.iter().any(|left_out| left_out == name)).collect_vec();
+        let contenders = contenders
+            .filter(|name| {
+                (!is_tool(name) || db.engine == "mysql") && !arguments.without.iter().any(|left_out| left_out == name)
+            })
+            .collect_vec();
         let (mut best, mut wanted) = (IndexMap::<_, (f64, String)>::new(), digest("s"));
         // The tools take ten times as long, and rewrite the table, so they run once and last.
-        let turns = itertools::iproduct!(0..arguments.rounds, &contenders).map(|(_, name)| *name).filter(|name| !is_tool(name));
+        let turns =
+            itertools::iproduct!(0..arguments.rounds, &contenders).map(|(_, name)| *name).filter(|name| !is_tool(name));
         for name in turns.chain(contenders.iter().copied().filter(|name| is_tool(name))) {
             db.execute(&self.render(&scenario.reset));
             if db.engine == "postgres" {
@@ -213,7 +262,11 @@ impl Bench<'_> {
             if scenario.primed {
                 wanted = digest("s");
             }
-            assert!(["plan", "offline"].contains(&name) || digest(&scenario.result) == wanted, "{name} left the wrong rows on {}", db.engine);
+            assert!(
+                ["plan", "offline"].contains(&name) || digest(&scenario.result) == wanted,
+                "{name} left the wrong rows on {}",
+                db.engine
+            );
             if best.get(name).is_none_or(|known| timing.0 < known.0) {
                 best.insert(name, timing);
             }
@@ -224,22 +277,41 @@ impl Bench<'_> {
 
 fn main() {
     let arguments = Arguments::parse();
-    let scenarios: IndexMap<String, Scenario> = serde_yaml::from_str(&std::fs::read_to_string("benches/scenarios.yaml").unwrap()).unwrap();
-    println!("| Scenario | Engine | `run` (s) | Memory | Best usual SQL (s) | Ratio | Others (s, and their ratio to the usual SQL) |\n|---|---|---|---|---|---|---|");
-    for (name, scenario) in scenarios.iter().filter(|(name, scenario)| arguments.scenarios.contains(name) || arguments.scenarios.is_empty() && !scenario.on_request) {
-        let is_chosen = |engine: &&str| scenario.engines.iter().any(|own| own == engine) && (arguments.engines.is_empty() || arguments.engines.iter().any(|own| own == engine));
+    let scenarios: IndexMap<String, Scenario> =
+        serde_yaml::from_str(&std::fs::read_to_string("benches/scenarios.yaml").unwrap()).unwrap();
+    println!(
+        "| Scenario | Engine | `run` (s) | Memory | Best usual SQL (s) | Ratio | Others (s, and their ratio to the usual SQL) |\n|---|---|---|---|---|---|---|"
+    );
+    for (name, scenario) in scenarios.iter().filter(|(name, scenario)| {
+        arguments.scenarios.contains(name) || arguments.scenarios.is_empty() && !scenario.on_request
+    }) {
+        let is_chosen = |engine: &&str| {
+            scenario.engines.iter().any(|own| own == engine)
+                && (arguments.engines.is_empty() || arguments.engines.iter().any(|own| own == engine))
+        };
         for engine in SERVERS.into_iter().filter(is_chosen) {
             let bench = Bench { db: Database::new(engine), scenario };
             let times = bench.measure(&arguments);
-            let usual = scenario.rivals.keys().filter_map(|rival| times.get(rival.as_str())).map(|(seconds, _)| *seconds).fold(f64::NAN, f64::min);
+            let usual = scenario
+                .rivals
+                .keys()
+                .filter_map(|rival| times.get(rival.as_str()))
+                .map(|(seconds, _)| *seconds)
+                .fold(f64::NAN, f64::min);
             let (run, memory) = &times["run"];
-            let others = times.iter().filter(|(name, _)| scenario.also.iter().any(|own| own == **name)).map(|(name, (seconds, note))| match *name {
-                "writer" => format!("writer's {note}"),
-                "offline" => format!("offline `sql` {seconds:.3}"),
-                "pt-table-sync" | "dbt" => format!("{name} {seconds:.1} ({:.1}× `run`)", seconds / run),
-                _ => format!("{name} {seconds:.3} ({:.2}×)", usual / seconds),
-            });
-            println!("| {name} | {engine} | {run:.3} | {memory} | {usual:.3} | {:.2}× | {} |", usual / run, { others }.join(", "));
+            let others = times.iter().filter(|(name, _)| scenario.also.iter().any(|own| own == **name)).map(
+                |(name, (seconds, note))| match *name {
+                    "writer" => format!("writer's {note}"),
+                    "offline" => format!("offline `sql` {seconds:.3}"),
+                    "pt-table-sync" | "dbt" => format!("{name} {seconds:.1} ({:.1}× `run`)", seconds / run),
+                    _ => format!("{name} {seconds:.3} ({:.2}×)", usual / seconds),
+                },
+            );
+            println!(
+                "| {name} | {engine} | {run:.3} | {memory} | {usual:.3} | {:.2}× | {} |",
+                usual / run,
+                { others }.join(", ")
+            );
         }
     }
 }

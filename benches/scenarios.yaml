@@ -107,7 +107,8 @@ foreign-keys:
   source: "{tables: 's_{0..63}'}"
   rivals:
     upsert and delete: |
-      delete from t where id not in (select id from ({% for shard in range(64) %}{{ " union all " if shard else "" }}select id from s_{{ shard }}{% endfor %}) as s);
+      {% set every %}({% for shard in range(64) %}{{ " union all " if shard else "" }}select id from s_{{ shard }}{% endfor %}){% endset %}
+      {{ delete(every) if pg else "delete from t where id not in (select id from " ~ every ~ " as s);" }}
       {% for shard in range(64) %}{{ upsert("s_" ~ shard) }}{% endfor %}
 200-tables:
   rows: 400

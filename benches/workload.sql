@@ -72,5 +72,5 @@ insert into {{ t }} ({{ columns }}) select {{ of("s") }} from {{ s }} as s left 
 {% endmacro %}
 
 {% macro digest(rows) %}
-select concat(count(*), ' ', sum({{ "hashtext" if pg else "crc32" }}(concat_ws('|', {{ columns }})))) from {{ rows }}
+select concat(count(*), ' ', sum({{ "hashtext(row(" ~ columns ~ ")::text)" if pg else "crc32(concat_ws('|', " ~ columns ~ "))" }})) from {{ rows }}
 {% endmacro %}

@@ -148,7 +148,7 @@ spell:
   read_only_setting: transaction_read_only
   locked_by_direct_writes: rows that a write reads
   begin: START TRANSACTION
-  lock: GET_LOCK(<1>, 0) = 1
+  lock: GET_LOCK(<1>, 1) = 1
   lock_name: CONCAT('rowsync:', LEFT(SHA2(CONCAT(<1>, '.', <2>), 256), 48))
   unlock: DO RELEASE_LOCK(<1>)
   current_schema: DATABASE()

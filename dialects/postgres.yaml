@@ -76,6 +76,8 @@ spell:
   to_datetime: CAST(<1> AS timestamp(<2>))
   to_zoned_datetime: CAST(<1> AS timestamptz(<2>))
   to_time: CAST(<1> AS time(<2>))
+  # Counted repeats are slow here, and numeric holds any number of digits.
+  number_pattern: "^ *[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][-+]?[0-9][0-9]?)? *$"
   zone_pattern: "( ?(Z|[-+](0[0-9]|1[0-5])(:?[0-5][0-9])?))?"
   is_valid_input: pg_input_is_valid(<1>, <2>)
   row_text: CAST(<1> AS text)

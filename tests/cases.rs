@@ -108,7 +108,7 @@ impl Player<'_> {
             if self.case.snapshot
                 && self.printed.is_empty()
                 && is_default_version
-                && self.route.name.ends_with("script")
+                && (self.route.name == "script" || self.route.name == "staged-script" && self.case.example.is_none())
             {
                 // The first line names the server's version.
                 let snapshot =

@@ -33,13 +33,24 @@ fn complaint(spec: &str) -> String {
 #[test]
 fn the_demo_shows_each_change_and_can_run_again() {
     let folder = tempfile::tempdir().unwrap();
+    let marks = regex::Regex::new(r"(Added|Changed|Removed) +┆ \d{4}-\d\d-\d\d \d\d:").unwrap();
     for _ in 0..2 {
         let shown = stdout(&binary().arg("demo").current_dir(&folder).output().unwrap());
-        let marks = regex::Regex::new(r"(Added|Changed|Removed) +┆ \d{4}-\d\d-\d\d \d\d:").unwrap();
-        assert_eq!(marks.captures_iter(&shown).map(|mark| mark[1].to_owned()).collect::<Vec<_>>(), ["Changed", "Removed", "Removed", "Added"]);
+        assert_eq!(
+            marks.captures_iter(&shown).map(|mark| mark[1].to_owned()).collect::<Vec<_>>(),
+            ["Changed", "Removed", "Removed", "Added"]
+        );
         assert!(shown.contains("20 → 25"));
     }
-    assert!(binary().args(["plan", "rowsync-demo/fruit.yaml", "--exit-code"]).current_dir(&folder).output().unwrap().status.success());
+    assert!(
+        binary()
+            .args(["plan", "rowsync-demo/fruit.yaml", "--exit-code"])
+            .current_dir(&folder)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
     std::fs::write(folder.path().join("fruit.yaml"), "mine").unwrap();
     assert_eq!(binary().args(["demo", "."]).current_dir(&folder).output().unwrap().status.code(), Some(2));
     assert_eq!(std::fs::read_to_string(folder.path().join("fruit.yaml")).unwrap(), "mine");
@@ -57,7 +68,10 @@ fn json_and_exit_codes_tell_the_outcome() {
     }
     db.execute("delete from s");
     let refused = db.rowsync("plan", MIRROR).arg("--json").output().unwrap();
-    assert_eq!((refused.status.code(), &json_of(&refused)["status"], &json_of(&refused)["syncs"][0]["deleted"]), (Some(3), &json!("refused"), &json!(2)));
+    assert_eq!(
+        (refused.status.code(), &json_of(&refused)["status"], &json_of(&refused)["syncs"][0]["deleted"]),
+        (Some(3), &json!("refused"), &json!(2))
+    );
     let missing = db.rowsync("run", MIRROR).args(["--url", "sqlite:///nowhere/at/all.db", "--json"]).output().unwrap();
     assert_eq!((missing.status.code(), &json_of(&missing)["status"]), (Some(1), &json!("failed")));
 }
@@ -67,7 +81,14 @@ fn a_plan_marks_counts_that_depend_on_an_earlier_sync() {
     let db = database();
     db.execute("create table u (id integer primary key, price int)");
     let two = "defaults: {mode: upsert}\nsyncs: [{source: s, target: t}, {source: t, target: u}]";
-    let exact = |args: &[&str]| json_of(&db.rowsync("plan", two).arg("--json").args(args).output().unwrap())["syncs"].as_array().unwrap().iter().map(|sync| sync["exact"] == true).collect::<Vec<_>>();
+    let exact = |args: &[&str]| {
+        json_of(&db.rowsync("plan", two).arg("--json").args(args).output().unwrap())["syncs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|sync| sync["exact"] == true)
+            .collect::<Vec<_>>()
+    };
     assert_eq!((exact(&[]), exact(&["--only", "u"])), (vec![true, false], vec![true]));
 }
 
@@ -77,7 +98,10 @@ fn a_plan_colours_old_and_new_and_explains_itself() {
     let shown = stdout(&db.rowsync("plan", MIRROR).args(["--rows", "5"]).env("CLICOLOR_FORCE", "1").output().unwrap());
     assert!(shown.contains("\x1b[31m20\x1b[0m → \x1b[32m25\x1b[0m"), "{shown}");
     let explained = db.rowsync("plan", &format!("{MIRROR}    watermark: price")).arg("--explain").output().unwrap();
-    assert!(stdout(&explained).contains("SCAN s") && stderr(&explained).contains(r#"CREATE INDEX "s_price_idx" ON "s" ("price");"#));
+    assert!(
+        stdout(&explained).contains("SCAN s")
+            && stderr(&explained).contains(r#"CREATE INDEX "s_price_idx" ON "s" ("price");"#)
+    );
 }
 
 #[test]
@@ -102,9 +126,17 @@ fn errors_point_at_the_line_and_say_what_to_write() {
         assert!(message.contains("job.yaml:5:") && message.contains(advice), "{message}");
     }
     let message = complaint(&MIRROR.replace("mirror", "replace"));
-    assert!(message.contains("job.yaml:4:") && message.contains("`overwrite`") && message.contains("`reload`"), "{message}");
-    let message = complaint("defaults: {mode: upsert, key: idd}\nsyncs:\n  - {source: s, target: t}\n  - {source: ss, target: t}");
-    assert!(message.contains("job.yaml:1:") && message.contains("job.yaml:4:") && message.contains("did you mean `s`?"), "{message}");
+    assert!(
+        message.contains("job.yaml:4:") && message.contains("`overwrite`") && message.contains("`reload`"),
+        "{message}"
+    );
+    let message = complaint(
+        "defaults: {mode: upsert, key: idd}\nsyncs:\n  - {source: s, target: t}\n  - {source: ss, target: t}",
+    );
+    assert!(
+        message.contains("job.yaml:1:") && message.contains("job.yaml:4:") && message.contains("did you mean `s`?"),
+        "{message}"
+    );
 }
 
 #[test]
@@ -113,7 +145,12 @@ fn a_spec_may_be_saved_any_way() {
     let clean = stdout(&db.rowsync("sql", MIRROR).args(["--format", "statements"]).output().unwrap());
     assert!(clean.contains("DELETE FROM"));
     let merged = "vars: {table: t}\ndefaults: &common {mode: mirror}\nsyncs: {<<: *common, source: {table: s}, target: '${table}', key: [id]}";
-    for variant in [format!("\u{feff}{}", MIRROR.replace('\n', "\r\n")), MIRROR.to_uppercase(), format!("---\n{MIRROR}...\n"), merged.into()] {
+    for variant in [
+        format!("\u{feff}{}", MIRROR.replace('\n', "\r\n")),
+        MIRROR.to_uppercase(),
+        format!("---\n{MIRROR}...\n"),
+        merged.into(),
+    ] {
         let printed = stdout(&db.rowsync("sql", &variant).args(["--format", "statements"]).output().unwrap());
         assert_eq!(printed.to_lowercase(), clean.to_lowercase(), "{variant}");
     }
@@ -121,7 +158,8 @@ fn a_spec_may_be_saved_any_way() {
 
 #[test]
 fn input_past_a_limit_is_refused() {
-    let laughs: String = (1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)).collect();
+    let laughs: String =
+        (1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)).collect();
     let filter = |text: String| format!("syncs: [{{source: {{table: s, where: '{text}'}}, target: t, mode: upsert}}]");
     let cases = [
         (format!("{MIRROR}#{}", "x".repeat(5 << 20)), "larger than 4 MiB"),
@@ -131,23 +169,42 @@ fn input_past_a_limit_is_refused() {
         (filter(format!("{}1", "1+".repeat(40_000))), "operators deep"),
         (filter(format!("{}1", "not ".repeat(10_000))), "recursion limit|operators deep|not one SQL"),
         (filter(format!("id in ({}1)", "1,".repeat(100_000))), "tokens"),
-        (format!("syncs: [{{source: {{query: '{}select 1'}}, target: t, mode: upsert}}]", "select 1 union ".repeat(15_000)), "set operations"),
+        (
+            format!(
+                "syncs: [{{source: {{query: '{}select 1'}}, target: t, mode: upsert}}]",
+                "select 1 union ".repeat(15_000)
+            ),
+            "set operations",
+        ),
         ("syncs: [{source: {tables: 's{0..99999999999}'}, target: t, mode: upsert}]".into(), "1024 shards"),
         (format!("syncs: [{{source: {{tables: '{}'}}, target: t, mode: upsert}}]", "{0..9}".repeat(30)), "1024 shards"),
     ];
     for (spec, cause) in cases {
         let message = complaint(&spec);
-        assert!(regex::Regex::new(cause).unwrap().is_match(&message) && message.len() < 5000, "{cause}: {}", &message[..message.floor_char_boundary(500)]);
+        assert!(
+            regex::Regex::new(cause).unwrap().is_match(&message) && message.len() < 5000,
+            "{cause}: {}",
+            &message[..message.floor_char_boundary(500)]
+        );
     }
 }
 
 #[test]
 fn the_default_output_runs_on_every_version_or_names_the_one_it_needs() {
     let db = database();
-    let print = |extra: &str, version: &[&str]| db.rowsync("sql", &format!("{MIRROR}    key: id\n    columns: price\n{extra}")).args(["--dialect", "mysql"]).args(version).output().unwrap();
+    let print = |extra: &str, version: &[&str]| {
+        db.rowsync("sql", &format!("{MIRROR}    key: id\n    columns: price\n{extra}"))
+            .args(["--dialect", "mysql"])
+            .args(version)
+            .output()
+            .unwrap()
+    };
     assert!(stdout(&print("", &[])).contains("for MySQL 5.7 or later"));
     assert!(stderr(&print("    dedupe: price", &[])).contains("--server-version 8.0"));
-    assert!(stdout(&print("    dedupe: price\n    hints: MAX_EXECUTION_TIME(5)", &["--server-version", "8.4"])).contains("INSERT /*+ MAX_EXECUTION_TIME(5) */ INTO"));
+    assert!(
+        stdout(&print("    dedupe: price\n    hints: MAX_EXECUTION_TIME(5)", &["--server-version", "8.4"]))
+            .contains("INSERT /*+ MAX_EXECUTION_TIME(5) */ INTO")
+    );
     assert!(stderr(&print("", &["--server-version", "5.6"])).contains("too old"));
 }
 
@@ -159,7 +216,12 @@ fn completions_man_page_and_schema_come_from_the_definitions() {
     }
     let schema: Value = serde_json::from_str(&generate("schema")).unwrap();
     let reference = std::fs::read_to_string("docs/spec.md").unwrap();
-    for key in schema["$defs"]["SyncSpec"]["properties"].as_object().unwrap().keys().chain(schema["properties"].as_object().unwrap().keys()) {
+    for key in schema["$defs"]["SyncSpec"]["properties"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .chain(schema["properties"].as_object().unwrap().keys())
+    {
         assert!(reference.contains(&format!("`{key}`")), "docs/spec.md lacks `{key}`");
     }
 }
@@ -167,7 +229,10 @@ fn completions_man_page_and_schema_come_from_the_definitions() {
 #[test]
 fn the_docs_show_each_example_as_it_is() {
     let page = std::fs::read_to_string("docs/jobs.md").unwrap();
-    let specs: Vec<_> = std::fs::read_dir("examples").unwrap().filter_map(|entry| std::fs::read_to_string(entry.unwrap().path().join("spec.yaml")).ok()).collect();
+    let specs: Vec<_> = std::fs::read_dir("examples")
+        .unwrap()
+        .filter_map(|entry| std::fs::read_to_string(entry.unwrap().path().join("spec.yaml")).ok())
+        .collect();
     assert!(specs.len() >= 6);
     specs.iter().for_each(|spec| assert!(page.contains(spec), "docs/jobs.md lacks:\n{spec}"));
 }

@@ -31,7 +31,10 @@ fn formats(engine: &str) -> impl Iterator<Item = Format> + use<> {
 fn send(db: &Database, format: Format, printed: &str, arguments: &str) {
     match format {
         Format::Script => db.run_script(printed, true).unwrap(),
-        Format::Statements => serde_json::from_str::<Vec<String>>(printed).unwrap().iter().for_each(|statement| drop(db.client.query(statement))),
+        Format::Statements => serde_json::from_str::<Vec<String>>(printed)
+            .unwrap()
+            .iter()
+            .for_each(|statement| drop(db.client.query(statement))),
         Format::Single => drop(db.client.query(printed)),
         Format::Procedure => {
             db.run_script(printed, true).unwrap();
@@ -43,14 +46,18 @@ fn send(db: &Database, format: Format, printed: &str, arguments: &str) {
 /// Splits as Kettle does: it knows single and double quotes and `--`, but no backticks, `$$` or DELIMITER.
 fn split_naively(script: &str) -> Vec<String> {
     let piece = regex::Regex::new(r#"(?:--[^\n]*|'[^']*'|"[^"]*"|[^;])+"#).unwrap();
-    let has_code = |statement: &&str| statement.lines().any(|line| !line.trim().is_empty() && !line.trim().starts_with("--"));
+    let has_code =
+        |statement: &&str| statement.lines().any(|line| !line.trim().is_empty() && !line.trim().starts_with("--"));
     piece.find_iter(script).map(|found| found.as_str()).filter(has_code).map(str::to_owned).collect()
 }
 
 #[test]
 fn text_survives_what_hosts_split_on_and_substitute() {
     const AWKWARD: &str = "a;b ${x} @table {{ y }} {% z %} {# w #} \\ 'q'\n-- c";
-    let text = format!("vars: {{note: {}}}\nsyncs: [{{name: \"it's; {{{{ odd\", source: s, target: t, mode: upsert, map: {{v: ':note'}}}}]", serde_json::json!(AWKWARD));
+    let text = format!(
+        "vars: {{note: {}}}\nsyncs: [{{name: \"it's; {{{{ odd\", source: s, target: t, mode: upsert, map: {{v: ':note'}}}}]",
+        serde_json::json!(AWKWARD)
+    );
     for engine in chosen(&ENGINES) {
         for format in formats(engine) {
             let db = tables(engine);
@@ -77,7 +84,11 @@ fn a_parameter_is_filled_in_by_the_host_or_the_caller() {
     for engine in chosen(&ENGINES) {
         for format in formats(engine) {
             let db = tables(engine);
-            let printed = print(&db, text, SqlOptions { format, params: vec!["day".into(), "other".into()], ..SqlOptions::default() });
+            let printed = print(
+                &db,
+                text,
+                SqlOptions { format, params: vec!["day".into(), "other".into()], ..SqlOptions::default() },
+            );
             send(&db, format, &printed.replace("${day}", "2024-05-02").replace("${other}", "c"), "'2024-05-02', 'c'");
             assert_eq!(db.query("select v from t"), [[Some("b".to_owned())]], "{engine} {format:?}");
         }
@@ -98,16 +109,68 @@ fn each_value_of_a_parameter_has_its_own_watermark() {
 }
 
 #[test]
+fn a_watermark_spares_a_script_every_table_scan() {
+    let text = "syncs: [{source: s, target: t, mode: upsert, watermark: version, max_updates: 100}]";
+    for engine in chosen(&["mysql", "mariadb", "postgres"]) {
+        let db = Database::new(engine);
+        db.execute(&format!(
+            "create table s (id int, version bigint, v varchar(30));
+             create table t (id int primary key, version bigint, v varchar(9));
+             insert into s select n, n, 'old' from {};
+             create index by_version on s (version)",
+            db.numbers(30_000)
+        ));
+        let printed =
+            print(&db, text, SqlOptions { format: Format::Statements, no_transaction: true, ..SqlOptions::default() });
+        send(&db, Format::Statements, &printed, "");
+        db.execute("update s set v = 'new', version = 30000 + id where id <= 10");
+        db.query(if engine == "postgres" { "ANALYZE; BEGIN" } else { "ANALYZE TABLE s, t" });
+        let counters = match engine {
+            "postgres" => "SELECT '', seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables",
+            _ => "SHOW SESSION STATUS LIKE 'Handler_read%'",
+        };
+        let rows_read =
+            || db.query(counters).iter().map(|row| row[1].as_ref().unwrap().parse::<u64>().unwrap()).sum::<u64>();
+        let before = rows_read();
+        send(&db, Format::Statements, &printed, "");
+        let read = rows_read() - before;
+        assert!(read < 1000, "{engine} read {read} rows");
+        assert_eq!(db.value("select count(*) from t where v = 'new'"), "10");
+    }
+}
+
+#[test]
 fn the_host_gets_its_settings_back() {
     let text = "settings: {SETTING}\nsyncs: [{source: s, target: t, mode: mirror, lock_timeout: 7s, statement_timeout: 9m, strategy: staged}]";
-    for (engine, format) in itertools::iproduct!(chosen(&SERVERS), [Format::Script, Format::Statements, Format::Procedure]) {
+    for (engine, format) in
+        itertools::iproduct!(chosen(&SERVERS), [Format::Script, Format::Statements, Format::Procedure])
+    {
         let db = tables(engine);
-        let (own, listing) = if engine == "postgres" { ("work_mem: 9MB", "SHOW ALL") } else { ("div_precision_increment: 9", "SHOW SESSION VARIABLES") };
+        let (own, listing) = if engine == "postgres" {
+            ("work_mem: 9MB", "SHOW ALL")
+        } else {
+            ("div_precision_increment: 9", "SHOW SESSION VARIABLES")
+        };
         let printed = print(&db, &text.replace("SETTING", own), SqlOptions { format, ..SqlOptions::default() });
         if db.is_mysql_like() {
             db.execute("SET NAMES gbk;\nSET sql_mode = 'ANSI_QUOTES', sql_safe_updates = ON");
         }
-        let is_setting = |row: &Vec<Option<String>>| !["timestamp", "_count", "last_", "identity", "rand_seed", "gtid", "schema_version", "trace_id", "statement_id", "plpgsql"].iter().any(|changing| row[0].as_ref().unwrap().contains(changing));
+        let is_setting = |row: &Vec<Option<String>>| {
+            ![
+                "timestamp",
+                "_count",
+                "last_",
+                "identity",
+                "rand_seed",
+                "gtid",
+                "schema_version",
+                "trace_id",
+                "statement_id",
+                "plpgsql",
+            ]
+            .iter()
+            .any(|changing| row[0].as_ref().unwrap().contains(changing))
+        };
         let settings = || db.query(listing).into_iter().filter(is_setting).collect::<Vec<_>>();
         let before = settings();
         match format {
@@ -117,7 +180,10 @@ fn the_host_gets_its_settings_back() {
         let changed: Vec<_> = settings().into_iter().filter(|row| !before.contains(row)).collect();
         assert!(changed.is_empty(), "{engine} {format:?}: {changed:?}");
         assert_eq!(db.rows_of("t"), db.rows_of("s"));
-        assert!(rowsync::run(&spec("syncs: [{source: s, target: t, mode: mirror}]"), &db.options()).is_ok(), "{engine} {format:?}: the lock was kept");
+        assert!(
+            rowsync::run(&spec("syncs: [{source: s, target: t, mode: mirror}]"), &db.options()).is_ok(),
+            "{engine} {format:?}: the lock was kept"
+        );
     }
 }
 
@@ -126,8 +192,13 @@ fn without_a_transaction_of_its_own_the_host_decides() {
     for (engine, format) in itertools::iproduct!(chosen(&ENGINES), [Format::Script, Format::Statements]) {
         let db = tables(engine);
         let before = db.contents();
-        let printed = print(&db, "syncs: [{source: s, target: t, mode: mirror}]", SqlOptions { format, no_transaction: true, ..SqlOptions::default() });
-        let statements = if format == Format::Script { split_naively(&printed) } else { serde_json::from_str(&printed).unwrap() };
+        let printed = print(
+            &db,
+            "syncs: [{source: s, target: t, mode: mirror}]",
+            SqlOptions { format, no_transaction: true, ..SqlOptions::default() },
+        );
+        let statements =
+            if format == Format::Script { split_naively(&printed) } else { serde_json::from_str(&printed).unwrap() };
         for (end, is_kept) in [("ROLLBACK", false), ("COMMIT", true)] {
             let host = Client::connect(&db.url);
             host.query("BEGIN");
@@ -146,15 +217,25 @@ fn every_format_works_offline_from_a_dump_or_from_the_spec_alone() {
             let db = tables(engine);
             let schema = has_dump.then(|| db.file("dump.sql", db.dump()));
             let server_version = (format == Format::Single).then(|| db.version());
-            let printing = SqlOptions { format, offline: Offline { dialect: Some(engine.into()), schema, server_version }, ..SqlOptions::default() };
+            let printing = SqlOptions {
+                format,
+                offline: Offline { dialect: Some(engine.into()), schema, server_version },
+                ..SqlOptions::default()
+            };
             match rowsync::sql(&spec(text), &Options::default(), &printing) {
                 Ok(printed) => {
-                    assert_eq!(printed.contains("-- Unchecked"), !has_dump && matches!(format, Format::Script | Format::Procedure));
+                    assert_eq!(
+                        printed.contains("-- Unchecked"),
+                        !has_dump && matches!(format, Format::Script | Format::Procedure)
+                    );
                     send(&db, format, &printed, "");
                     assert_eq!(db.rows_of("t"), db.rows_of("s"), "{engine} {format:?} {has_dump}");
                 }
                 // An upsert in one statement needs to know the unique indexes, and MySQL 8.0.
-                Err(error) => assert!(format == Format::Single && db.is_mysql_like() && (!has_dump || db.version().starts_with("5.7")), "{engine} {format:?}: {error}"),
+                Err(error) => assert!(
+                    format == Format::Single && db.is_mysql_like() && (!has_dump || db.version().starts_with("5.7")),
+                    "{engine} {format:?}: {error}"
+                ),
             }
         }
     }
@@ -174,7 +255,10 @@ fn a_dump_with_partitions_views_and_triggers_gives_the_live_script() {
                 "create trigger touch before insert on t for each row execute function keep()",
                 "comment on table t is 'create table no (x int);'",
             ],
-            "sqlite" => &["create table p (id int not null, day date not null, v varchar(60) default 'a;b', primary key (id, day)) without rowid", "create trigger touch before insert on t begin select 1; select 2; end"],
+            "sqlite" => &[
+                "create table p (id int not null, day date not null, v varchar(60) default 'a;b', primary key (id, day)) without rowid",
+                "create trigger touch before insert on t begin select 1; select 2; end",
+            ],
             _ => &[
                 "create table p (id int, day date, v varchar(60) default 'a;b' comment 'it''s (odd)', primary key (id, day), key (v(5))) comment 'create table no (x int);' partition by hash (id) partitions 3",
                 "create trigger touch before insert on t for each row begin set @a = 1; set @b = 'x;y'; end",
@@ -182,10 +266,23 @@ fn a_dump_with_partitions_views_and_triggers_gives_the_live_script() {
             ],
         };
         // SHOW CREATE TABLE tells nothing of triggers.
-        statements.iter().filter(|statement| engine != "oceanbase" || !statement.starts_with("create trigger")).for_each(|statement| drop(db.query(statement)));
-        let offline = Offline { dialect: Some(engine.into()), schema: Some(db.file("dump.sql", format!("\u{feff}{}", db.dump().replace('\n', "\r\n")))), server_version: Some(db.version()) };
+        statements
+            .iter()
+            .filter(|statement| engine != "oceanbase" || !statement.starts_with("create trigger"))
+            .for_each(|statement| drop(db.query(statement)));
+        let offline = Offline {
+            dialect: Some(engine.into()),
+            schema: Some(db.file("dump.sql", format!("\u{feff}{}", db.dump().replace('\n', "\r\n")))),
+            server_version: Some(db.version()),
+        };
         let from_dump = print(&db, text, SqlOptions { offline, ..SqlOptions::default() });
-        let purposes = |script: &str| script.lines().filter(|line| line.contains("WRITE: ") || line.contains("DESTRUCTIVE: ")).map(|line| line.split_once(". ").unwrap().1.replace("public.", "")).collect::<Vec<_>>();
+        let purposes = |script: &str| {
+            script
+                .lines()
+                .filter(|line| line.contains("WRITE: ") || line.contains("DESTRUCTIVE: "))
+                .map(|line| line.split_once(". ").unwrap().1.replace("public.", ""))
+                .collect::<Vec<_>>()
+        };
         assert_eq!(purposes(&from_dump), purposes(&print(&db, text, SqlOptions::default())), "{engine}");
         db.run_script(&from_dump, true).unwrap();
         assert_eq!((db.rows_of("p"), db.rows_of("t")), (db.rows_of("recent"), db.rows_of("s")), "{engine}");
@@ -194,23 +291,36 @@ fn a_dump_with_partitions_views_and_triggers_gives_the_live_script() {
 
 #[test]
 fn dbt_runs_the_documented_hook() {
-    let dbt = std::env::var("ROWSYNC_TEST_DBT").expect("ROWSYNC_TEST_DBT names the dbt program: run the tests through scripts/test");
     for engine in chosen(&["mysql"]) {
         let db = tables(engine);
         let recipe = std::fs::read_to_string("docs/hosts.md").unwrap();
-        let block = |first_line: &str| recipe.split("```").find_map(|block| block.split_once('\n').map(|(_, code)| code).filter(|code| code.starts_with(first_line))).unwrap().to_owned();
-        db.file("job.yaml", "syncs: [{source: staged, target: t, mode: mirror, key: id, columns: [day, v]}]");
-        db.file("dbt_project.yml", "name: shop\nversion: '1.0'\nconfig-version: 2\nprofile: shop\n");
-        let profile = format!("{{type: mysql, server: 127.0.0.1, port: {}, schema: {}, username: root, password: '', ssl_disabled: true}}", db.value("SELECT @@port"), db.name);
-        db.file("profiles.yml", format!("config: {{send_anonymous_usage_stats: false}}\nshop: {{target: test, outputs: {{test: {profile}}}}}"));
-        std::fs::create_dir(db.folder.path().join("models")).unwrap();
-        db.file("models/staged.sql", "{{ config(materialized='table') }} select * from s");
-        let path = format!("{}:{}", std::path::Path::new(env!("CARGO_BIN_EXE_rowsync")).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        assert!(Command::new("sh").args(["-ec", &block("rowsync sql job.yaml --dialect mysql")]).env("PATH", path).current_dir(db.folder.path()).status().unwrap().success());
-        let run = || {
-            let mut command = Command::new(&dbt);
-            command.args(["--no-version-check", "--no-send-anonymous-usage-stats", "run", "--profiles-dir", "."]).env("DO_NOT_TRACK", "1").current_dir(db.folder.path()).output().unwrap()
+        let block = |first_line: &str| {
+            recipe
+                .split("```")
+                .find_map(|block| {
+                    block.split_once('\n').map(|(_, code)| code).filter(|code| code.starts_with(first_line))
+                })
+                .unwrap()
+                .to_owned()
         };
+        db.file("job.yaml", "syncs: [{source: staged, target: t, mode: mirror, key: id, columns: [day, v]}]");
+        let dbt = db.dbt_project();
+        db.file("models/staged.sql", "{{ config(materialized='table') }} select * from s");
+        let path = format!(
+            "{}:{}",
+            std::path::Path::new(env!("CARGO_BIN_EXE_rowsync")).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
+        assert!(
+            Command::new("sh")
+                .args(["-ec", &block("rowsync sql job.yaml --dialect mysql")])
+                .env("PATH", path)
+                .current_dir(db.folder.path())
+                .status()
+                .unwrap()
+                .success()
+        );
+        let run = || dbt().output().unwrap();
         let output = run();
         assert!(output.status.success(), "{}{}", stdout(&output), stderr(&output));
         assert_eq!(db.rows_of("t"), db.rows_of("s"));

@@ -60,7 +60,10 @@ fn busy_with(db: &Database, pattern: &str) -> Vec<String> {
         "postgres" => db.query("SELECT pid, query FROM pg_stat_activity WHERE datname = '{db}' AND state = 'active' AND wait_event_type = 'Lock'"),
         _ => db.query("SELECT id, info FROM information_schema.processlist WHERE db = '{db}' AND command = 'Query' AND time >= 1"),
     };
-    rows.into_iter().filter(|row| pattern.is_match(row[1].as_deref().unwrap_or_default())).filter_map(|mut row| row.remove(0)).collect()
+    rows.into_iter()
+        .filter(|row| pattern.is_match(row[1].as_deref().unwrap_or_default()))
+        .filter_map(|mut row| row.remove(0))
+        .collect()
 }
 
 const WRITES: &str = "(?m)^UPDATE";
@@ -70,7 +73,8 @@ fn wait_until_stuck(db: &Database) {
 }
 
 fn run_to_the_end(db: &Database, text: &str) {
-    rowsync::run(&spec(text), &Options { wait: Some(Duration::from_secs(120)), ..db.options() }).unwrap_or_else(|error| panic!("{}: {error}", db.engine));
+    rowsync::run(&spec(text), &Options { wait: Some(Duration::from_secs(120)), ..db.options() })
+        .unwrap_or_else(|error| panic!("{}: {error}", db.engine));
     assert_eq!(db.rows_of("t"), db.rows_of("s"), "{}", db.engine);
 }
 
@@ -88,7 +92,10 @@ fn a_second_run_or_script_is_refused_and_one_that_waits_follows() {
         let patient = start(db.rowsync("run", MIRROR).args(["--wait", "2m", "--json"]));
         holder.query("ROLLBACK");
         assert_eq!(exit_of(&first.wait_with_output().unwrap()).0, Some(0), "{engine}");
-        assert!(support::stdout(&patient.wait_with_output().unwrap()).contains(r#""inserted":0,"updated":0,"deleted":0"#), "{engine}");
+        assert!(
+            support::stdout(&patient.wait_with_output().unwrap()).contains(r#""inserted":0,"updated":0,"deleted":0"#),
+            "{engine}"
+        );
         assert_eq!(db.rows_of("t"), db.rows_of("s"));
     }
 }
@@ -160,8 +167,13 @@ fn timeouts_end_the_wait_for_a_row() {
         let db = drifted(engine, 30);
         let before = db.contents();
         let holder = hold_row(&db);
-        let error = rowsync::run(&spec(&format!("syncs: [{{source: s, target: t, mode: mirror, {key}: 2s}}]")), &db.options()).unwrap_err();
-        assert!(error.kind == ErrorKind::Failed && error.message.to_lowercase().contains("time"), "{engine} {key}: {error}");
+        let error =
+            rowsync::run(&spec(&format!("syncs: [{{source: s, target: t, mode: mirror, {key}: 2s}}]")), &db.options())
+                .unwrap_err();
+        assert!(
+            error.kind == ErrorKind::Failed && error.message.to_lowercase().contains("time"),
+            "{engine} {key}: {error}"
+        );
         holder.query("ROLLBACK");
         assert_eq!(db.contents(), before, "{engine}");
     }
@@ -200,7 +212,13 @@ fn a_connection_lost_during_the_commit_is_exit_6() {
 }
 
 /// Runs `text` and calls `fault` just before its step number `at`. Returns whether the run got that far.
-fn run_with_fault(db: &Database, text: &str, options: Options, at: usize, fault: impl Fn() + Send + Sync + 'static) -> (bool, rowsync::Result<rowsync::Report>) {
+fn run_with_fault(
+    db: &Database,
+    text: &str,
+    options: Options,
+    at: usize,
+    fault: impl Fn() + Send + Sync + 'static,
+) -> (bool, rowsync::Result<rowsync::Report>) {
     let steps = std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0));
     let counter = steps.clone();
     let progress = move |_: &str| {
@@ -209,7 +227,12 @@ fn run_with_fault(db: &Database, text: &str, options: Options, at: usize, fault:
             std::thread::scope(|scope| scope.spawn(&fault).join().unwrap());
         }
     };
-    let options = Options { url: Some(db.url.clone()), wait: Some(Duration::from_secs(120)), progress: Some(std::sync::Arc::new(progress)), ..options };
+    let options = Options {
+        url: Some(db.url.clone()),
+        wait: Some(Duration::from_secs(120)),
+        progress: Some(std::sync::Arc::new(progress)),
+        ..options
+    };
     let outcome = rowsync::run(&spec(text), &options);
     (steps.load(Ordering::Relaxed) > at, outcome)
 }
@@ -222,7 +245,11 @@ fn a_connection_killed_at_any_step_loses_no_row() {
         for at in 0.. {
             let db = drifted(engine, 30);
             let before = db.contents();
-            let (own, url, name) = (db.value(if engine == "postgres" { "SELECT pg_backend_pid()" } else { "SELECT CONNECTION_ID()" }), db.url.clone(), db.name.clone());
+            let (own, url, name) = (
+                db.value(if engine == "postgres" { "SELECT pg_backend_pid()" } else { "SELECT CONNECTION_ID()" }),
+                db.url.clone(),
+                db.name.clone(),
+            );
             let kill_the_run = move || {
                 let killer = Client::connect(&url);
                 match engine {
@@ -252,9 +279,12 @@ fn a_connection_killed_at_any_step_loses_no_row() {
 
 #[test]
 fn a_batched_client_killed_anywhere_loses_no_row() {
-    let text = "syncs: [{source: s, target: t, mode: mirror, watermark: id, commit_every: 3, throttle: {pause: 30ms}}]";
+    let text = "syncs: [{source: s, target: t, mode: mirror, watermark: id, commit_every: 9, throttle: {pause: 30ms}}]";
     for engine in chosen(&ENGINES) {
         let db = drifted(engine, 60);
+        // The mark is then at the end, and only the emptied target makes the next run read everything.
+        run_to_the_end(&db, "syncs: [{source: s, target: t, mode: mirror, watermark: id}]");
+        db.execute("delete from t");
         let mut kills = 0;
         // Each client is killed as soon as it has committed something, until one finishes.
         loop {
@@ -278,16 +308,31 @@ fn a_batched_client_killed_anywhere_loses_no_row() {
 fn a_source_emptied_at_any_step_does_not_empty_the_target() {
     let mut faults = 0;
     let keyless = "syncs: [{source: s, target: t, mode: reload, key: []}]";
-    for (engine, (text, strategy)) in itertools::iproduct!(chosen(&SERVERS), [(MIRROR, Strategy::Direct), (MIRROR, Strategy::Staged), (keyless, Strategy::Direct), (keyless, Strategy::Staged)]) {
+    for (engine, (text, strategy)) in itertools::iproduct!(
+        chosen(&SERVERS),
+        [
+            (MIRROR, Strategy::Direct),
+            (MIRROR, Strategy::Staged),
+            (keyless, Strategy::Direct),
+            (keyless, Strategy::Staged)
+        ]
+    ) {
         for at in 0.. {
             let db = drifted(engine, 30);
             let url = db.url.clone();
             let empty_the_source = move || {
                 // A direct write can hold locks on the source, and then it cannot be emptied.
-                let patience = if ["mysql", "mariadb"].contains(&engine) { "SET innodb_lock_wait_timeout = 1;" } else { "" };
+                let patience =
+                    if ["mysql", "mariadb"].contains(&engine) { "SET innodb_lock_wait_timeout = 1;" } else { "" };
                 drop(Client::connect(&url).try_query(&format!("{patience} DELETE FROM s")));
             };
-            let (was_hit, outcome) = run_with_fault(&db, text, Options { strategy: Some(strategy), ..Options::default() }, at, empty_the_source);
+            let (was_hit, outcome) = run_with_fault(
+                &db,
+                text,
+                Options { strategy: Some(strategy), ..Options::default() },
+                at,
+                empty_the_source,
+            );
             if !was_hit {
                 break;
             }
@@ -309,12 +354,17 @@ fn writers_on_both_sides_do_not_derail_a_run() {
                 let mut random = fastrand::Rng::with_seed(7);
                 while !is_done.load(Ordering::Relaxed) {
                     let (table, id) = (["s", "t"][random.usize(..2)], random.u32(1..25_000));
-                    let write = [format!("UPDATE {table} SET v = v + 1 WHERE id = {id}"), format!("DELETE FROM {table} WHERE id = {id}")];
+                    let write = [
+                        format!("UPDATE {table} SET v = v + 1 WHERE id = {id}"),
+                        format!("DELETE FROM {table} WHERE id = {id}"),
+                    ];
                     let _ = writer.try_query(&write[random.usize(..2)]);
                     std::thread::sleep(Duration::from_millis(10));
                 }
             });
-            let outcomes = [Strategy::Staged, Strategy::Direct].map(|strategy| rowsync::run(&spec(MIRROR), &Options { strategy: Some(strategy), ..db.options() }).map(drop));
+            let outcomes = [Strategy::Staged, Strategy::Direct].map(|strategy| {
+                rowsync::run(&spec(MIRROR), &Options { strategy: Some(strategy), ..db.options() }).map(drop)
+            });
             is_done.store(true, Ordering::Relaxed);
             outcomes
         });
@@ -344,9 +394,15 @@ fn large_tables_are_compared_in_ranges_whatever_their_key() {
              insert into t select {values}, case when n % 50 = 0 then null else n end from {numbers} where n % 200 <> 2"
         ));
         let options = Options { jobs: Some(3), ..db.options() };
-        for report in [rowsync::plan(&spec(MIRROR), &options, &Default::default()), rowsync::run(&spec(MIRROR), &options)] {
+        for report in
+            [rowsync::plan(&spec(MIRROR), &options, &Default::default()), rowsync::run(&spec(MIRROR), &options)]
+        {
             let sync = report.unwrap_or_else(|error| panic!("{engine} {columns}: {error}")).syncs.remove(0);
-            assert_eq!((sync.inserted, sync.updated, sync.deleted, sync.strategy), (250, 1000, 500, Strategy::Staged), "{engine} {columns}");
+            assert_eq!(
+                (sync.inserted, sync.updated, sync.deleted, sync.strategy),
+                (250, 1000, 500, Strategy::Staged),
+                "{engine} {columns}"
+            );
         }
         assert!(db.rows_of("t") == db.rows_of("s"), "{engine} {columns}");
     }
@@ -358,8 +414,22 @@ fn a_stopped_replica_holds_the_next_batch() {
         let db = drifted(engine, 30);
         let replica = Client::connect(&support::server_url("replica"));
         let is_old = db.version().starts_with("5.7");
-        let spell = |sql: &str| if is_old { sql.replace("REPLICA ", "SLAVE ").replace("REPLICATION SOURCE", "MASTER").replace("SOURCE_", "MASTER_").replace(", GET_MASTER_PUBLIC_KEY = 1", "") } else { sql.to_owned() };
-        let position = db.client.try_query("SHOW BINARY LOG STATUS").or_else(|_| db.client.try_query("SHOW MASTER STATUS")).unwrap().remove(0);
+        let spell = |sql: &str| {
+            if is_old {
+                sql.replace("REPLICA ", "SLAVE ")
+                    .replace("REPLICATION SOURCE", "MASTER")
+                    .replace("SOURCE_", "MASTER_")
+                    .replace(", GET_MASTER_PUBLIC_KEY = 1", "")
+            } else {
+                sql.to_owned()
+            }
+        };
+        let position = db
+            .client
+            .try_query("SHOW BINARY LOG STATUS")
+            .or_else(|_| db.client.try_query("SHOW MASTER STATUS"))
+            .unwrap()
+            .remove(0);
         let [file, offset] = [0, 1].map(|at| position[at].clone().unwrap());
         let port = db.value("SELECT @@port");
         // It follows the binary log but applies nothing, so other tests cannot disturb it.
@@ -368,8 +438,14 @@ fn a_stopped_replica_holds_the_next_batch() {
         replica.query("CHANGE REPLICATION FILTER REPLICATE_DO_DB = (nothing), REPLICATE_WILD_DO_TABLE = ('nothing.%'), REPLICATE_WILD_IGNORE_TABLE = ('mysql.%')");
 
         let before = db.rows_of("t");
-        let throttle = format!("{{max_replica_lag: 1m, max_threads_running: 500, replicas: '{}'}}", support::server_url("replica"));
-        let mut run = start(&mut db.rowsync("run", &format!("syncs: [{{source: s, target: t, mode: mirror, commit_every: 2, throttle: {throttle}}}]")));
+        let throttle = format!(
+            "{{max_replica_lag: 1m, max_threads_running: 500, replicas: '{}'}}",
+            support::server_url("replica")
+        );
+        let mut run = start(&mut db.rowsync(
+            "run",
+            &format!("syncs: [{{source: s, target: t, mode: mirror, commit_every: 2, throttle: {throttle}}}]"),
+        ));
         wait_until("the first batch commits", || db.rows_of("t") != before);
         std::thread::sleep(Duration::from_secs(1));
         assert!(run.try_wait().unwrap().is_none());
@@ -392,7 +468,8 @@ fn the_log_has_a_row_for_each_outcome() {
         db.execute("delete from s");
         rowsync::run(&logged, &db.options()).unwrap_err();
         let rows = db.query("select outcome, inserted, updated, deleted from sync_log where finished_at >= started_at and sync_name = 't' order by rowsync_n");
-        let rows: Vec<_> = rows.into_iter().map(|row| row.into_iter().flatten().collect::<Vec<_>>().join(" ")).collect();
+        let rows: Vec<_> =
+            rows.into_iter().map(|row| row.into_iter().flatten().collect::<Vec<_>>().join(" ")).collect();
         assert_eq!(rows, ["ok 6 8 10", "ok 0 0 2", "refused 0 0 0"], "{engine}");
     }
 }

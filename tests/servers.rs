@@ -41,14 +41,22 @@ impl Drop for Restore {
 fn set_global(db: &Database, name: &str, value: &str) -> Restore {
     let old = db.value(&format!("SELECT @@global.{name}"));
     db.query(&format!("SET GLOBAL {name} = {value}"));
-    Restore(Client::connect(&db.url), format!("SET GLOBAL {name} = {}", if old.parse::<u64>().is_ok() { old } else { format!("'{old}'") }))
+    Restore(
+        Client::connect(&db.url),
+        format!("SET GLOBAL {name} = {}", if old.parse::<u64>().is_ok() { old } else { format!("'{old}'") }),
+    )
 }
 
 /// An account with `rights` on `s` and `t` alone, and the URL that logs in with it, as a person would type it.
 fn account(db: &Database, rights: &str) -> (String, Restore) {
     let user = format!("u{}", db.name);
     let (create, drop) = match db.engine {
-        "postgres" => (format!("CREATE ROLE {user} LOGIN PASSWORD '{PASSWORD}'; REVOKE ALL ON DATABASE {{db}} FROM PUBLIC; GRANT CONNECT ON DATABASE {{db}} TO {user}"), format!("DROP OWNED BY {user}; DROP ROLE {user}")),
+        "postgres" => (
+            format!(
+                "CREATE ROLE {user} LOGIN PASSWORD '{PASSWORD}'; REVOKE ALL ON DATABASE {{db}} FROM PUBLIC; GRANT CONNECT ON DATABASE {{db}} TO {user}"
+            ),
+            format!("DROP OWNED BY {user}; DROP ROLE {user}"),
+        ),
         _ => (format!("CREATE USER {user} IDENTIFIED BY '{PASSWORD}'"), format!("DROP USER {user}")),
     };
     db.query(&create);
@@ -67,7 +75,8 @@ fn an_account_with_dml_rights_alone_syncs_large_tables() {
     for engine in chosen(&SERVERS) {
         let db = tables(engine, 21_000);
         let (url, _account) = account(&db, "SELECT, INSERT, UPDATE, DELETE");
-        let sync = rowsync::run(&spec(MIRROR), &at(&url)).unwrap_or_else(|error| panic!("{engine}: {error}")).syncs.remove(0);
+        let sync =
+            rowsync::run(&spec(MIRROR), &at(&url)).unwrap_or_else(|error| panic!("{engine}: {error}")).syncs.remove(0);
         assert_eq!((sync.inserted, sync.updated, sync.deleted, sync.strategy), (1, 1, 1, Strategy::Direct), "{engine}");
         assert!(db.rows_of("t") == db.rows_of("s"));
     }
@@ -79,16 +88,22 @@ fn a_read_only_account_plans_and_check_prints_the_missing_grant() {
     for engine in chosen(&SERVERS) {
         let db = tables(engine, 21_000);
         let (url, _account) = account(&db, "SELECT");
-        let incremental = spec("syncs: [{source: s, target: t, mode: mirror, watermark: id, reject: {into: rejects, max: 1}}]");
-        let sync = rowsync::plan(&incremental, &at(&url), &PlanOptions { rows: 5, ..PlanOptions::default() }).unwrap_or_else(|error| panic!("{engine}: {error}")).syncs.remove(0);
+        let incremental =
+            spec("syncs: [{source: s, target: t, mode: mirror, watermark: id, reject: {into: rejects, max: 1}}]");
+        let sync = rowsync::plan(&incremental, &at(&url), &PlanOptions { rows: 5, ..PlanOptions::default() })
+            .unwrap_or_else(|error| panic!("{engine}: {error}"))
+            .syncs
+            .remove(0);
         assert_eq!((sync.inserted, sync.updated, sync.deleted, sync.rows.len()), (1, 1, 1, 3), "{engine}");
 
         for lacking in [spec(MIRROR), incremental] {
             let error = rowsync::check(&lacking, &at(&url), &Offline::default()).unwrap_err();
-            let grants: Vec<_> = [&error].into_iter().chain(error.others()).filter_map(|error| error.help.clone()).collect();
+            let grants: Vec<_> =
+                [&error].into_iter().chain(error.others()).filter_map(|error| error.help.clone()).collect();
             assert!(grants[0].starts_with("GRANT "), "{engine}: {error}");
             grants.iter().for_each(|grant| drop(db.query(grant)));
-            rowsync::check(&lacking, &at(&url), &Offline::default()).unwrap_or_else(|error| panic!("{engine}: {error}"));
+            rowsync::check(&lacking, &at(&url), &Offline::default())
+                .unwrap_or_else(|error| panic!("{engine}: {error}"));
             rowsync::run(&lacking, &at(&url)).unwrap_or_else(|error| panic!("{engine}: {error}"));
         }
     }
@@ -101,11 +116,29 @@ fn a_password_is_never_shown_and_need_not_be_on_the_command_line() {
         let db = tables(engine, 3);
         let (url, _account) = account(&db, "SELECT");
         let without = url.replace(&format!(":{PASSWORD}"), "");
-        assert!(db.rowsync("plan", MIRROR).args(["--url", &without]).env("ROWSYNC_PASSWORD", PASSWORD).output().unwrap().status.success(), "{engine}");
+        assert!(
+            db.rowsync("plan", MIRROR)
+                .args(["--url", &without])
+                .env("ROWSYNC_PASSWORD", PASSWORD)
+                .output()
+                .unwrap()
+                .status
+                .success(),
+            "{engine}"
+        );
         let wrong = url.replace(PASSWORD, "s3cr@t/x");
-        for text in [format!("url: '{wrong}'\n{MIRROR}"), format!("url: '{wrong}'\nsyncz: []"), format!("url: '{wrong}\n{MIRROR}"), format!("url: 'my{wrong}'\n{MIRROR}")] {
+        for text in [
+            format!("url: '{wrong}'\n{MIRROR}"),
+            format!("url: '{wrong}'\nsyncz: []"),
+            format!("url: '{wrong}\n{MIRROR}"),
+            format!("url: 'my{wrong}'\n{MIRROR}"),
+        ] {
             let output = db.rowsync("run", &text).arg("--json").output().unwrap();
-            assert!(!output.status.success() && !format!("{}{}", stdout(&output), stderr(&output)).contains("s3cr"), "{engine}: {}", stderr(&output));
+            assert!(
+                !output.status.success() && !format!("{}{}", stdout(&output), stderr(&output)).contains("s3cr"),
+                "{engine}: {}",
+                stderr(&output)
+            );
         }
         assert!(rowsync::run(&spec(MIRROR), &at(&wrong)).unwrap_err().help.unwrap().contains("allowlist"), "{engine}");
     }
@@ -130,9 +163,14 @@ fn a_password_login_works_with_and_without_tls() {
     for engine in chosen(&["mysql"]) {
         let db = tables(engine, 3);
         let (url, _account) = account(&db, "ALL");
-        assert!(rowsync::plan(&spec(MIRROR), &at(&format!("{url}?ssl-mode=disabled")), &PlanOptions::default()).is_ok());
+        assert!(
+            rowsync::plan(&spec(MIRROR), &at(&format!("{url}?ssl-mode=disabled")), &PlanOptions::default()).is_ok()
+        );
         db.query(&format!("ALTER USER u{} REQUIRE SSL", db.name));
-        assert_eq!(rowsync::run(&spec(MIRROR), &at(&format!("{url}?ssl-mode=disabled"))).unwrap_err().kind, ErrorKind::Failed);
+        assert_eq!(
+            rowsync::run(&spec(MIRROR), &at(&format!("{url}?ssl-mode=disabled"))).unwrap_err().kind,
+            ErrorKind::Failed
+        );
         assert!(rowsync::run(&spec(MIRROR), &at(&format!("{url}?ssl-mode=required"))).unwrap().has_changes());
     }
 }
@@ -166,7 +204,9 @@ fn global_settings_change_nothing() {
                 insert into child values (1, 6)");
             let _restore = set_global(&db, name, value);
             let outcome = match is_printed {
-                true => rowsync::sql(&spec(text), &db.options(), &SqlOptions::default()).map_err(|error| error.message).and_then(|script| db.run_script(&script, true)),
+                true => rowsync::sql(&spec(text), &db.options(), &SqlOptions::default())
+                    .map_err(|error| error.message)
+                    .and_then(|script| db.run_script(&script, true)),
                 false => rowsync::run(&spec(text), &db.options()).map(drop).map_err(|error| error.message),
             };
             assert_eq!(outcome, Ok(()), "{engine}, {name} = {value}");
@@ -192,7 +232,11 @@ fn a_run_and_a_script_stamp_the_same_local_time() {
         db.run_script(&rowsync::sql(&stamped, &db.options(), &SqlOptions::default()).unwrap(), true).unwrap();
         let local = chrono::Utc::now().naive_utc() - chrono::TimeDelta::minutes(9 * 60 + 30);
         for id in [1, 3] {
-            let at = chrono::NaiveDateTime::parse_from_str(&db.value(&format!("select `at` from t where id = {id}")), "%F %T%.f").unwrap();
+            let at = chrono::NaiveDateTime::parse_from_str(
+                &db.value(&format!("select `at` from t where id = {id}")),
+                "%F %T%.f",
+            )
+            .unwrap();
             assert!((local - at).num_minutes().abs() < 30, "{engine}: {at}");
         }
     }
@@ -206,7 +250,11 @@ fn a_target_that_cannot_roll_back_needs_consent() {
         db.execute("alter table t engine = MyISAM");
         let error = rowsync::run(&spec(MIRROR), &db.options()).unwrap_err();
         assert!(error.kind == ErrorKind::Invalid && error.message.contains("MyISAM"), "{error}");
-        rowsync::run(&spec("syncs: [{source: s, target: t, mode: mirror, allow_non_transactional: true}]"), &db.options()).unwrap();
+        rowsync::run(
+            &spec("syncs: [{source: s, target: t, mode: mirror, allow_non_transactional: true}]"),
+            &db.options(),
+        )
+        .unwrap();
         assert_eq!(db.rows_of("t"), db.rows_of("s"));
     }
 }
@@ -216,7 +264,11 @@ fn a_url_without_a_database_serves_qualified_names() {
     let _turn = take_turn();
     for engine in chosen(&MYSQL_FAMILY) {
         let db = tables(engine, 3);
-        rowsync::run(&spec(&db.adapt("syncs: [{source: '{db}.s', target: '{db}.t', mode: mirror}]")), &at(&support::server_url(engine))).unwrap();
+        rowsync::run(
+            &spec(&db.adapt("syncs: [{source: '{db}.s', target: '{db}.t', mode: mirror}]")),
+            &at(&support::server_url(engine)),
+        )
+        .unwrap();
         assert_eq!(db.rows_of("t"), db.rows_of("s"));
     }
 }
@@ -226,22 +278,37 @@ fn a_statement_may_outlast_the_query_timeout_of_oceanbase() {
     let _turn = take_turn();
     let slow = spec("syncs: [{source: {table: s, where: 'sleep(1.2) = 0'}, target: t, mode: append}]");
     for engine in chosen(&["oceanbase"]) {
-        for format in [None, Some(Format::Script), Some(Format::Statements), Some(Format::Single), Some(Format::Procedure)] {
+        for format in
+            [None, Some(Format::Script), Some(Format::Statements), Some(Format::Single), Some(Format::Procedure)]
+        {
             let db = tables(engine, 1);
             let host = Client::connect(&db.url);
             let limit = "SET ob_query_timeout = 1000000;";
-            let printed = format.map(|format| rowsync::sql(&slow, &db.options(), &SqlOptions { format, ..SqlOptions::default() }).unwrap()).unwrap_or_default();
+            let printed = format
+                .map(|format| {
+                    rowsync::sql(&slow, &db.options(), &SqlOptions { format, ..SqlOptions::default() }).unwrap()
+                })
+                .unwrap_or_default();
             host.query(limit);
-            assert!(host.try_query("INSERT INTO t SELECT id + 10, v FROM s WHERE sleep(1.2) = 0").unwrap_err().contains("Timeout"));
+            assert!(
+                host.try_query("INSERT INTO t SELECT id + 10, v FROM s WHERE sleep(1.2) = 0")
+                    .unwrap_err()
+                    .contains("Timeout")
+            );
             match format {
                 None => {
                     let _restore = set_global(&db, "ob_query_timeout", "1000000");
                     rowsync::run(&slow, &db.options()).unwrap();
                 }
                 Some(Format::Script) => db.run_script(&format!("{limit}\n{printed}"), true).unwrap(),
-                Some(Format::Statements) => serde_json::from_str::<Vec<String>>(&printed).unwrap().iter().for_each(|statement| drop(host.query(statement))),
+                Some(Format::Statements) => serde_json::from_str::<Vec<String>>(&printed)
+                    .unwrap()
+                    .iter()
+                    .for_each(|statement| drop(host.query(statement))),
                 Some(Format::Single) => drop(host.query(&printed)),
-                Some(Format::Procedure) => db.run_script(&format!("{printed}\n{limit}\nCALL rowsync_job();"), true).unwrap(),
+                Some(Format::Procedure) => {
+                    db.run_script(&format!("{printed}\n{limit}\nCALL rowsync_job();"), true).unwrap()
+                }
             }
             assert_eq!(db.value("select count(*) from t"), "2", "{format:?}");
         }

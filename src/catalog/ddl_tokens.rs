@@ -16,14 +16,21 @@ pub fn statements(file: &str, text: &str, dialect: &Dialect) -> Result<Vec<Vec<T
     let text = text.trim_start_matches('\u{feff}');
     let mut delimiter = ";";
     // Under another delimiter, semicolons belong to a routine's body. Markers fence each routine in.
-    let text: String = text.lines().map(|line| match line.trim().split_once(' ') {
-        Some((command, next)) if command.eq_ignore_ascii_case("delimiter") && !next.trim().contains(' ') => {
-            delimiter = next.trim();
-            format!("; {};\n", if delimiter == ";" { PLAIN } else { ROUTINE })
-        }
-        _ if line.starts_with('\\') || line.starts_with("****") || line.trim() == "/" => ";\n".into(),
-        _ => line.trim_end().strip_suffix(delimiter).filter(|_| delimiter != ";").map_or(format!("{line}\n"), |line| format!("{line}; {ROUTINE};\n")),
-    }).collect();
+    let text: String = text
+        .lines()
+        .map(|line| match line.trim().split_once(' ') {
+            Some((command, next)) if command.eq_ignore_ascii_case("delimiter") && !next.trim().contains(' ') => {
+                delimiter = next.trim();
+                format!("; {};\n", if delimiter == ";" { PLAIN } else { ROUTINE })
+            }
+            _ if line.starts_with('\\') || line.starts_with("****") || line.trim() == "/" => ";\n".into(),
+            _ => line
+                .trim_end()
+                .strip_suffix(delimiter)
+                .filter(|_| delimiter != ";")
+                .map_or(format!("{line}\n"), |line| format!("{line}; {ROUTINE};\n")),
+        })
+        .collect();
     let tokens = Tokenizer::new(dialect.grammar(), &text).tokenize_with_location();
     let tokens = tokens.map_err(|cause| Error::invalid(format!("{file} is not {} DDL: {cause}", dialect.title)))?;
     let tokens: Vec<_> = tokens.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).collect();

@@ -103,7 +103,6 @@ impl Catalog {
 
     /// Counts rows up to `LARGE`, because the server's own estimates are stale after a load.
     pub async fn measure(&mut self, connection: &mut Connection, sql: &Sql, wanted: &Wanted) -> Result<()> {
-        const TABLES_PER_QUERY: usize = 200;
         let tables: Vec<_> = wanted
             .tables
             .iter()
@@ -112,15 +111,18 @@ impl Catalog {
             .map(|table| table.name.clone())
             .unique()
             .collect();
-        for tables in tables.chunks(TABLES_PER_QUERY) {
-            let count = |table| {
-                let first_rows = sql.select(&Select::from(sql.table(table)).column("1 AS n").limit(Self::LARGE));
-                sql.scalar(&Select::from(sql.derived(&first_rows, "q")).column("COUNT(*)"))
-            };
-            let counts = connection.fetch(&sql.select(&Select::default().columns(tables.iter().map(count)))).await?;
-            for (at, table) in tables.iter().enumerate() {
-                Rc::make_mut(&mut self.tables[table]).rows = Some(counts[0].count(at));
-            }
+        let count = |table| {
+            let first_rows = sql.select(&Select::from(sql.table(table)).column("1 AS n").limit(Self::LARGE));
+            sql.select(&Select::from(sql.derived(&first_rows, "q")).column("COUNT(*)"))
+        };
+        // A statement each, sent together: some optimizers take quadratic time over many subqueries.
+        let counts = if tables.is_empty() {
+            Vec::new()
+        } else {
+            connection.fetch(&tables.iter().map(count).join(";\n")).await?
+        };
+        for (table, count) in tables.iter().zip(counts) {
+            Rc::make_mut(&mut self.tables[table]).rows = Some(count.count(0));
         }
         Ok(())
     }
@@ -175,7 +177,8 @@ fn column(row: &Row, sql: &Sql) -> Column {
     column.stamped = notes.contains("on update");
     column.loose |= notes.contains("loose");
     column.strict |= notes.contains("strict");
-    column.narrowed = row.get(9).map(|rule| if rule == "json" { Narrowed::Json } else { Narrowed::Domain(rule.to_owned()) });
+    column.narrowed =
+        row.get(9).map(|rule| if rule == "json" { Narrowed::Json } else { Narrowed::Domain(rule.to_owned()) });
     if let Some(labels) = row.get(8).and_then(|labels| serde_json::from_str(labels).ok()) {
         column.kind = Kind::Enum(labels);
     }

@@ -290,6 +290,7 @@ impl Catalog {
             Origin::Server if written.schema.is_empty() && self.search_path.is_empty() => {
                 error.help("name a database in the URL, or write schema.table")
             }
+            Origin::Ddl if self.names.is_empty() => error.help("the file given as --schema has no CREATE TABLE"),
             _ => error.suggest(&written.name, self.names.iter().filter(in_reach).map(|known| known.name.as_str())),
         }
     }

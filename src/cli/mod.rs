@@ -21,7 +21,10 @@ const FOUND_DIFFERENCES: u8 = 4;
 pub fn main() -> u8 {
     let Cli { command, json, verbose } = Cli::parse();
     if verbose {
-        env_logger::Builder::new().filter_module("rowsync", log::LevelFilter::Debug).format(|line, record| writeln!(line, "{}", record.args())).init();
+        env_logger::Builder::new()
+            .filter_module("rowsync", log::LevelFilter::Debug)
+            .format(|line, record| writeln!(line, "{}", record.args()))
+            .init();
     }
     execute(command, json).unwrap_or_else(|error| {
         if json {

@@ -110,8 +110,7 @@ fn probe(session: &Session, table: &Table, right: &str) -> Option<String> {
     let sql = &session.sql;
     let (name, never) = (sql.table(&table.name), vec![sql.spell("never", &[])]);
     let column = sql.name(&table.columns.iter().find(|column| !column.generated && !column.always_numbered)?.name);
-    let rows =
-        Touched { table: name.clone(), alias: "t", driver: None, conditions: never.clone(), identity: Vec::new() };
+    let rows = Touched::matching(name.clone(), "t", never.clone());
     let nothing = Select::from(name.clone()).column(&column).filter(never);
     let write = match right {
         "SELECT" => return Some(sql.select(&nothing)),
@@ -172,9 +171,13 @@ async fn missing_rights(session: &mut Session<'_>, plan: &Plan) -> Result<Vec<Er
 pub async fn may_create(session: &mut Session<'_>, plan: &Plan) -> bool {
     for (schema, right) in plan.rights.iter().filter(|(table, _)| table.name == "*") {
         let sql = &session.sql;
-        let probes: &[_] = if right.contains("TEMPORARY") { &["may_create_temporary"] } else { &["may_create", "may_drop"] };
+        let probes: &[_] =
+            if right.contains("TEMPORARY") { &["may_create_temporary"] } else { &["may_create", "may_drop"] };
         let queries = probes.iter().filter(|probe| **probe != "may_drop" || right.contains("DROP"));
-        for query in queries.filter_map(|probe| sql.dialect.try_spell(probe, &[&sql.name(&schema.schema), &sql.text(&schema.schema)])).collect_vec() {
+        for query in queries
+            .filter_map(|probe| sql.dialect.try_spell(probe, &[&sql.name(&schema.schema), &sql.text(&schema.schema)]))
+            .collect_vec()
+        {
             match session.connection().fetch(&query).await {
                 Ok(rows) if rows.first().is_some_and(|row| !row.flag(0)) => return false,
                 Err(error) if is_denied(session, &error) => return false,

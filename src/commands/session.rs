@@ -92,7 +92,7 @@ impl<'a> Session<'a> {
         let mut catalog = match (&mut server, offline.and_then(|offline| offline.schema.as_ref())) {
             (Some(server), _) => {
                 let mut catalog = Catalog::read(&mut server.connection, &sql, &wanted).await?;
-                if !opening.without_sizes {
+                if !opening.without_sizes && (options.full_refresh || !chosen.iter().all(job::Chosen::reads_little)) {
                     catalog.measure(&mut server.connection, &sql, &wanted).await?;
                 }
                 catalog

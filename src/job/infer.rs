@@ -5,7 +5,7 @@ use sqlparser::ast::{
     SelectItemQualifiedWildcardKind, SetExpr, TableFactor, UnaryOperator, Value,
 };
 
-use super::fragment::table_name;
+use super::survey::table_name;
 use crate::{
     catalog::{Catalog, Column, Kind, find_column, same_name},
     dialect::{Can, Dialect},

@@ -8,7 +8,9 @@ mod model;
 mod names;
 mod options;
 mod order;
+mod shape;
 mod sides;
+mod survey;
 mod track;
 
 use itertools::Itertools;
@@ -31,6 +33,14 @@ pub struct Chosen<'a> {
     pub path: String,
     pub name: String,
     pub spec: &'a SyncSpec,
+}
+
+impl Chosen<'_> {
+    /// Its watermark spares it every scan, so the size of its tables does not matter.
+    pub fn reads_little(&self) -> bool {
+        let checks_every_key = matches!(self.spec.mode, Some(Mode::Mirror | Mode::History));
+        !checks_every_key && self.spec.watermark.as_ref().is_some_and(|mark| mark.full_refresh.is_none())
+    }
 }
 
 /// Binds one sync.

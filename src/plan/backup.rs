@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{Action, Op, Step, references::Fate, sync::Sync};
+use super::{Action, Op, Step, reach::Fate, sync::Sync};
 use crate::{
     catalog::{Column, Index, Table, TableName},
     error::{Result, bail},
-    render::{Join, Select, Touched, Write},
+    render::{Join, Select, Write},
     spec::{Mode, short_hash},
 };
 
@@ -270,7 +270,7 @@ impl<'a> Sync<'a> {
         let sql = self.sql;
         let runs = self.recorded_runs().filter([condition]);
         let delete = |table: &TableName, alias, conditions| {
-            let rows = Touched { table: sql.table(table), alias, driver: None, conditions, identity: Vec::new() };
+            let rows = self.own_rows(table, alias, conditions);
             self.step(purpose, Action::Write(Write::Delete { rows, order_by: None }))
         };
         let images = backups.iter().map(|backup| {

@@ -15,7 +15,7 @@ const FALSE_WORDS: [&str; 6] = ["0", "f", "false", "n", "no", "off"];
 /// An expression with its type, and the checks that it has gathered, in the order to test them.
 #[derive(Clone)]
 pub struct Value<'a> {
-    sql: &'a Sql,
+    pub sql: &'a Sql,
     pub text: String,
     pub of: Column,
     /// A condition that holds when the value does not fit, and the words for it.
@@ -27,16 +27,16 @@ impl<'a> Value<'a> {
         Self { sql, text, of: of.clone(), misfits: Vec::new() }
     }
 
-    fn spelled(&self, name: &str, more: &[&str]) -> String {
+    pub(super) fn spelled(&self, name: &str, more: &[&str]) -> String {
         self.sql.dialect.convert(name, &[&[self.text.as_str()], more].concat())
     }
 
-    fn apply(mut self, name: &str, more: &[&str]) -> Self {
+    pub(super) fn apply(mut self, name: &str, more: &[&str]) -> Self {
         self.text = self.spelled(name, more);
         self
     }
 
-    fn misfit(mut self, condition: String, why: impl Into<String>) -> Self {
+    pub(super) fn misfit(mut self, condition: String, why: impl Into<String>) -> Self {
         self.misfits.push((condition, why.into()));
         self
     }
@@ -49,7 +49,7 @@ impl<'a> Value<'a> {
         self
     }
 
-    pub fn as_text(mut self) -> Self {
+    pub fn textual(mut self) -> Self {
         let is_padded = matches!(self.of.kind, Kind::Text { padded: true, .. })
             && !self.sql.dialect.can(Can::LooseTextEquality)
             && self.sql.dialect.can(Can::Booleans);
@@ -63,7 +63,7 @@ impl<'a> Value<'a> {
     /// Cuts to `length` characters, and pads to it if `padded`.
     pub fn cut(self, length: u32, padded: bool) -> Self {
         let digits = length.to_string();
-        let mut value = self.as_text().apply("cut", &[&digits]);
+        let mut value = self.textual().apply("cut", &[&digits]);
         if padded {
             value = value.apply("pad", &[&digits]);
         }
@@ -91,7 +91,7 @@ impl<'a> Value<'a> {
             Kind::Enum(members) => self.into_enum(to, members),
             Kind::Set(members) => self.into_set(to, members),
             Kind::Json => {
-                let text = self.as_text();
+                let text = self.textual();
                 let valid = text.spelled("is_json", &[]);
                 text.only_if(valid, "is not JSON", |value| value.apply("to_json", &[]))
             }
@@ -104,7 +104,8 @@ impl<'a> Value<'a> {
                 value.misfit(invalid, "is not JSON")
             }
             Some(Narrowed::Domain(name)) if value.sql.dialect.can(Can::InputValidation) => {
-                let invalid = not(&value.sql.spell("is_valid_input", &[&value.spelled("to_text", &[]), &value.sql.text(name)]));
+                let invalid =
+                    not(&value.sql.spell("is_valid_input", &[&value.spelled("to_text", &[]), &value.sql.text(name)]));
                 value.misfit(invalid, format!("is not a valid {name}"))
             }
             _ => value,
@@ -140,16 +141,16 @@ impl<'a> Value<'a> {
         }
     }
 
-    fn matches(&self, pattern: &str) -> String {
+    pub(super) fn matches(&self, pattern: &str) -> String {
         self.spelled("matches", &[&self.sql.text(pattern)])
     }
 
-    fn pattern(&self, name: &str) -> String {
+    pub(super) fn pattern(&self, name: &str) -> String {
         self.sql.dialect.try_spell(name, &[]).unwrap_or_default()
     }
 
     fn into_bool(self) -> Self {
-        let word = format!("LOWER(TRIM({}))", self.clone().as_text().text);
+        let word = format!("LOWER(TRIM({}))", self.clone().textual().text);
         let valid = format!("{word} IN ({})", self.sql.texts(TRUE_WORDS.iter().chain(&FALSE_WORDS)));
         let [yes, no] = ["true", "false"].map(|name| self.sql.spell(name, &[]));
         let text = case(
@@ -160,85 +161,6 @@ impl<'a> Value<'a> {
             None,
         );
         Self { text, ..self.misfit(not(&valid), "is neither true nor false") }
-    }
-
-    fn into_number(mut self, to: &Column) -> Self {
-        let (is_float, scale) = match to.kind {
-            Kind::Float { digits, .. } => (true, digits.map(|(_, scale)| scale)),
-            Kind::Decimal { digits, .. } => (false, digits.map(|(_, scale)| scale)),
-            _ => (false, Some(0)),
-        };
-        let flexible = self.sql.dialect.can(Can::FlexibleTypes);
-        let from = self.of.kind.clone();
-        let scale_text = scale.unwrap_or(20).to_string();
-        if from == Kind::Bool {
-            self = self.apply("bool_to_number", &[]);
-        } else if !(from.is_number() || from == Kind::Bit) || !self.of.strict {
-            if !flexible {
-                self = self.as_text();
-            }
-            let valid = if flexible {
-                self.spelled("is_number", &[])
-            } else {
-                self.matches(&self.pattern(if is_float { "float_pattern" } else { "number_pattern" }))
-            };
-            let conversion = match (is_float, scale) {
-                (true, _) => "to_double",
-                (_, None) if self.sql.dialect.spells("to_numeric") => "to_numeric",
-                _ => "to_decimal",
-            };
-            self = self.only_if(valid, "is not a number", |value| value.apply(conversion, &[&scale_text]));
-        } else if is_float && !matches!(from, Kind::Float { .. }) {
-            self = self.apply("to_double", &[]);
-        } else if !is_float && scale.is_some_and(|scale| number_scale(&from).is_none_or(|own| own > scale)) {
-            self = self.apply("round", &[&scale_text]);
-        }
-        if matches!(to.kind, Kind::Int { .. }) && !(matches!(from, Kind::Int { .. }) && self.of.strict) {
-            self = self.apply("to_integer", &[]);
-        }
-        if is_float && scale.is_some() {
-            self = self.apply("round_float", &[&scale_text]);
-        }
-        let number = self.text.clone();
-        let out_of_range = format!("is out of range for {}", type_label(to));
-        match (&to.kind, number_range(&to.kind), number_range(&from)) {
-            (Kind::Year, ..) => {
-                let century =
-                    |range: &str, start: u32| (format!("{number} BETWEEN {range}"), format!("{number} + {start}"));
-                self.text = case(&[century("1 AND 69", 2000), century("70 AND 99", 1900)], Some(&number));
-                self.misfit(
-                    format!("{number} NOT BETWEEN 0 AND 99 AND {number} NOT BETWEEN 1901 AND 2155"),
-                    out_of_range,
-                )
-            }
-            (Kind::Float { single: true, .. }, range, _)
-                if self.sql.dialect.can(Can::CastToFloat) || self.sql.dialect.version.is_none() =>
-            {
-                let (low, high) = range.unwrap_or(("-3.4028234e38".into(), "3.4028234e38".into()));
-                self.only_if(format!("{number} BETWEEN {low} AND {high}"), out_of_range, |value| {
-                    value.apply("to_float", &[])
-                })
-            }
-            (Kind::Decimal { .. }, ..) if flexible => self,
-            (_, Some((low, high)), own) => {
-                let size = |bound: &str| bound.parse::<f64>().unwrap_or(f64::NAN);
-                let is_within = match (&from, &to.kind) {
-                    (Kind::Int { min, max }, Kind::Int { min: lowest, max: highest }) => {
-                        min >= lowest && max <= highest
-                    }
-                    _ => {
-                        from == Kind::Bool
-                            || own.is_some_and(|(min, max)| size(&min) >= size(&low) && size(&max) < size(&high))
-                    }
-                };
-                if is_within {
-                    self
-                } else {
-                    self.misfit(format!("{number} NOT BETWEEN {low} AND {high}"), out_of_range)
-                }
-            }
-            _ => self,
-        }
     }
 
     fn in_charset(mut self, to: &Column) -> Self {
@@ -264,7 +186,7 @@ impl<'a> Value<'a> {
             Kind::Enum(members) => members.iter().map(|member| member.chars().count() as u64).max(),
             _ => None,
         };
-        let mut value = self.as_text().in_charset(to);
+        let mut value = self.textual().in_charset(to);
         let measured = if padded { format!("RTRIM({})", value.text) } else { value.text.clone() };
         for (limit, length, unit, per_character) in
             [(chars, "char_length", "characters", 1), (bytes, "byte_length", "bytes", 4)]
@@ -307,7 +229,7 @@ impl<'a> Value<'a> {
             return self.only_if(valid, "is not a valid date", convert);
         }
         if !from.is_dated() {
-            self = self.as_text();
+            self = self.textual();
             let zero = if dialect.can(Can::ZeroDates) { "|0000-00-00" } else { "" };
             let zone = if zoned { self.pattern("zone_pattern") } else { String::new() };
             let mut valid = self.matches(&format!(
@@ -336,7 +258,7 @@ impl<'a> Value<'a> {
         if self.of.strict && matches!(self.of.kind, Kind::Time { .. } | Kind::DateTime { .. }) {
             return convert(self);
         }
-        let value = self.as_text();
+        let value = self.textual();
         let dialect = &value.sql.dialect;
         let pattern =
             dialect.try_spell("time_pattern", &[]).unwrap_or_else(|| format!("^{}$", value.pattern("clock_pattern")));
@@ -345,8 +267,8 @@ impl<'a> Value<'a> {
     }
 
     /// Text in the target's collation, which is how the server finds a member.
-    fn as_member_text(self, to: &Column) -> Self {
-        let mut value = self.as_text().in_charset(to);
+    fn member_text(self, to: &Column) -> Self {
+        let mut value = self.textual().in_charset(to);
         if let Some(collation) = &to.collation {
             value = value.apply("collate", &[collation]);
         }
@@ -355,14 +277,14 @@ impl<'a> Value<'a> {
     }
 
     fn into_enum(self, to: &Column, members: &[String]) -> Self {
-        let value = self.as_member_text(to);
+        let value = self.member_text(to);
         let valid = format!("{} IN ({})", value.text, value.sql.texts(members));
         value.only_if(valid, "is not a value of its enum", |value| value.apply("typed", &[&to.declared]))
     }
 
     /// The server stores the members of a set in their declared order, once each.
     fn into_set(self, to: &Column, members: &[String]) -> Self {
-        let value = self.as_member_text(to);
+        let value = self.member_text(to);
         let (sql, text) = (value.sql, value.text.clone());
         let has = |member: &String| sql.spell("set_has", &[&text, &sql.text(member)]);
         let fold = |text: String| {
@@ -390,7 +312,7 @@ impl<'a> Value<'a> {
     fn into_other(self, to: &Column) -> Self {
         let typed = |value: Self| value.apply("typed", &[&to.declared]);
         if self.sql.dialect.can(Can::InputValidation) {
-            let value = self.as_text();
+            let value = self.textual();
             let valid = value.spelled("is_valid_input", &[&value.sql.text(&to.declared)]);
             return value.only_if(valid, format!("is not a valid {}", to.declared), typed);
         }
@@ -400,69 +322,4 @@ impl<'a> Value<'a> {
 
 fn not(condition: &str) -> String {
     format!("NOT ({condition})")
-}
-
-fn type_label(column: &Column) -> &str {
-    if column.declared.is_empty() { "its type" } else { &column.declared }
-}
-
-fn number_scale(kind: &Kind) -> Option<u32> {
-    match kind {
-        Kind::Decimal { digits, .. } => digits.map(|(_, scale)| scale),
-        Kind::Float { .. } => None,
-        _ => Some(0),
-    }
-}
-
-/// The least and the greatest value, as literals.
-pub fn number_range(kind: &Kind) -> Option<(String, String)> {
-    let nines = |(precision, scale): (u32, u32), unsigned: bool| {
-        let whole = "9".repeat(precision.saturating_sub(scale) as usize);
-        let high = format!(
-            "{}{}{}",
-            if whole.is_empty() { "0" } else { &whole },
-            if scale > 0 { "." } else { "" },
-            "9".repeat(scale as usize)
-        );
-        (if unsigned { "0".into() } else { format!("-{high}") }, high)
-    };
-    match kind {
-        Kind::Int { min, max } => Some((min.to_string(), max.to_string())),
-        Kind::Decimal { digits, unsigned } => digits.map(|digits| nines(digits, *unsigned)),
-        Kind::Float { digits, .. } => digits.map(|digits| nines(digits, false)),
-        _ => None,
-    }
-}
-
-/// A condition that holds when two values of the target's type are not exactly the same.
-pub fn differ(sql: &Sql, (a, a_type): (&str, &Column), (b, b_type): (&str, &Column)) -> String {
-    let dialect = &sql.dialect;
-    let is_loose = a_type.loose || b_type.loose || a_type.collation != b_type.collation;
-    let exact = match &b_type.kind {
-        Kind::Unknown => return sql.spell("untyped_distinct", &[a, b]),
-        Kind::Lob => return sql.spell("lob_distinct", &[a, b]),
-        Kind::Text { .. } if b_type.charset() == Some("utf8mb4") && dialect.can(Can::ByteCollation) => {
-            Some("utf8_as_bytes")
-        }
-        Kind::Enum(_) | Kind::Set(_) if a_type.collation == b_type.collation => None,
-        kind if is_loose && (kind.has_collation() || b_type.loose) => Some("as_bytes"),
-        Kind::Json | Kind::Other if !same_name(&b_type.declared, "uuid") => Some("opaque_as_bytes"),
-        _ => None,
-    };
-    let (a, b) = match exact {
-        // One side's explicit collation is enough.
-        Some("utf8_as_bytes") => (a.to_owned(), dialect.convert("utf8_as_bytes", &[b])),
-        Some(spelling) => (dialect.convert(spelling, &[a]), dialect.convert(spelling, &[b])),
-        None => (a.to_owned(), b.to_owned()),
-    };
-    if a_type.not_null && b_type.not_null { format!("{a} <> {b}") } else { sql.spell("distinct", &[&a, &b]) }
-}
-
-/// A value as text for people, never NULL.
-pub fn show(sql: &Sql, value: &str, of: &Column) -> String {
-    let text =
-        sql.spell(if matches!(of.kind, Kind::Binary { .. } | Kind::Bit) { "show_bytes" } else { "show" }, &[value]);
-    let text =
-        if of.kind == Kind::Other { sql.dialect.try_spell("show_opaque", &[value]).unwrap_or(text) } else { text };
-    if of.not_null { text } else { format!("COALESCE({text}, 'NULL')") }
 }

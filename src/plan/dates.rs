@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub fn to_iso<'a>(sql: &'a Sql, value: Value<'a>, format: &DateFormat) -> Value<'a> {
-    let value = value.as_text();
+    let value = value.textual();
     let text = value.text.clone();
     let mut separators: Vec<_> = format.separators.iter().filter(|separator| !separator.is_empty()).unique().collect();
     separators.sort_by_key(|separator| std::cmp::Reverse(separator.len()));

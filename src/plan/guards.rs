@@ -2,11 +2,11 @@
 
 use itertools::{Either, Itertools};
 
-use super::{Action, Guard, Op, Step, Whole, convert::show, source::Detail, sync::Sync};
+use super::{Action, Guard, Op, Step, Whole, compare::show, source::Detail, sync::Sync};
 use crate::{
     catalog::Column,
     dialect::Can,
-    render::{Join, Select, all_of, any_of, case},
+    render::{Join, Select, all_of, any_of, case, parenthesized},
     spec::{Limit, Mode},
 };
 
@@ -39,7 +39,9 @@ impl Sync<'_> {
         &self,
         purpose: impl Into<String>,
         counted: Vec<(Op, i64)>,
-        limit: Option<Limit>, whole: Either<Select, String>, message: &str,
+        limit: Option<Limit>,
+        whole: Either<Select, String>,
+        message: &str,
     ) -> Step {
         let counts = Select::from(self.sql.derived(&self.sql.select(&self.sum_of(&counted)), "c"));
         let condition = exceeds(limit, "c.n", &whole.clone().right_or_else(|rows| self.sql.count(rows)));
@@ -104,7 +106,9 @@ impl Sync<'_> {
     }
 
     pub fn source_has_rows(&self) -> String {
-        any_of(&(0..self.shard_count()).map(|shard| self.sql.exists(self.shard_rows(shard))).collect_vec())
+        let shards =
+            (0..self.shard_count()).map(|shard| self.sql.select(&self.shard_rows(shard).column("1"))).collect_vec();
+        format!("EXISTS {}", parenthesized(&self.sql.union("UNION ALL", &shards)))
     }
 
     /// Whether an empty source must not be taken at its word.
@@ -166,7 +170,11 @@ impl Sync<'_> {
         if job.mode == Mode::Changes && self.finds(Op::HeldOutside) {
             let rows = self.requested_deletes().join(Join::inner(self.target("t"), self.same_key("s", "t")));
             let message = self.refusal(&[HELD_OUTSIDE, ""], &[self.show_key("s")]);
-            steps.push(self.guard("Refuse to delete a row that does not belong to this sync", rows.filter([self.not_true(&self.in_scope("t"))]), &message));
+            steps.push(self.guard(
+                "Refuse to delete a row that does not belong to this sync",
+                rows.filter([self.not_true(&self.in_scope("t"))]),
+                &message,
+            ));
         }
         let inserting = self.inserting_ops();
         if let Some(name) = self.unfilled_column().filter(|_| !inserting.is_empty()) {
@@ -189,7 +197,8 @@ impl Sync<'_> {
             steps.push(self.count_guard(
                 "Refuse too many updates",
                 counted,
-                Some(limit), Either::Left(self.current_rows()),
+                Some(limit),
+                Either::Left(self.current_rows()),
                 &message,
             ));
         }
@@ -204,7 +213,13 @@ impl Sync<'_> {
                 &["c.n".into(), format!("COALESCE({example}, '')")],
             );
             steps.extend(self.tally(Op::Rejected));
-            steps.push(self.count_guard("Refuse too many bad rows", vec![(Op::Rejected, 1)], Some(reject.max), read, &message));
+            steps.push(self.count_guard(
+                "Refuse too many bad rows",
+                vec![(Op::Rejected, 1)],
+                Some(reject.max),
+                read,
+                &message,
+            ));
         }
         steps
     }
@@ -252,10 +267,7 @@ impl Sync<'_> {
             .chain(self.kept.get().map(|_| Op::Kept).into_iter().chain(gained).map(|op| (op, -1)))
             .collect();
         let message = self.refusal(&["", &format!(" rows would go, {}", past_delete_limit(limit))], &["c.n".into()]);
-        steps.push(
-            self.count_guard("Refuse a mass delete", counted, limit, whole, &message)
-                .needs(&[Op::Delete]),
-        );
+        steps.push(self.count_guard("Refuse a mass delete", counted, limit, whole, &message).needs(&[Op::Delete]));
         steps
     }
 

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Action, Op, Step, changes::Tuning, convert::show, sync::Sync};
+use super::{Action, Op, Step, changes::Tuning, compare::show, sync::Sync};
 use crate::{
     catalog::{Column, Table, TableName},
     job::Field,

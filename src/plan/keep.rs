@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Op, Step, parents::linked, references::Fate, sync::Sync};
+use super::{Op, Step, parents::linked, reach::Fate, sync::Sync};
 use crate::{
     catalog::TableName,
     render::{Join, Select, any_of},

@@ -105,13 +105,7 @@ impl Sync<'_> {
         let (sql, log) =
             (self.sql, self.job.log.as_ref().filter(|_| self.planner.settings.intent == super::Intent::Print)?);
         let conditions = vec![format!("l.sync_name = {}", sql.text(&self.job.name)), "l.finished_at IS NULL".into()];
-        let rows = crate::render::Touched {
-            table: sql.table(log),
-            alias: "l",
-            driver: None,
-            conditions,
-            identity: Vec::new(),
-        };
+        let rows = self.own_rows(log, "l", conditions);
         let set = vec![crate::render::Assignment { column: "finished_at".into(), value: sql.spell("clock", &[]) }];
         Some(self.step("Log when it finished", Action::Write(Write::Update { rows, set })))
     }

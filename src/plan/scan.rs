@@ -183,7 +183,8 @@ impl Sync<'_> {
             .dialect
             .try_spell("parallel_hint", &[&settings.workers.to_string()])
             .filter(|_| self.is_large() && job.spec.hints.is_empty() && job.watermark.is_none());
-        let hint = parallel.filter(|_| passes.iter().all(|pass| pass.split.is_none())).map(|hint| sql.spell("hint", &[&hint]));
+        let hint =
+            parallel.filter(|_| passes.iter().all(|pass| pass.split.is_none())).map(|hint| sql.spell("hint", &[&hint]));
         if self.staged && !self.planner.only_reads() {
             let work = self.planner.work_table(
                 self,

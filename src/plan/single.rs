@@ -18,7 +18,7 @@ pub fn refuse(why: impl std::fmt::Display) -> Error {
 
 impl Sync<'_> {
     /// Folds the steps of a direct plan into guards followed by one write.
-    pub fn into_single(&self, steps: Vec<Step>) -> Result<Vec<Step>> {
+    pub fn fold_into_one(&self, steps: Vec<Step>) -> Result<Vec<Step>> {
         let (job, table) = (self.job, self.job.table());
         let (mut guards, writes): (Vec<_>, Vec<_>) =
             steps.into_iter().partition(|step| matches!(step.action, Action::Guard(_)));

@@ -2,11 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{
-    convert::{Value, show},
-    dates,
-    sync::Sync,
-};
+use super::{compare::show, convert::Value, dates, sync::Sync};
 use crate::{
     catalog::{Catalog, Column, Kind},
     dialect::Can,
@@ -66,7 +62,7 @@ pub fn field_value<'a>(sql: &'a Sql, job: &Job, catalog: &Catalog, field: &Field
         field.read_as.as_ref().is_some_and(|declared| matches!(declared.kind, Kind::Text { padded: true, .. }));
     value = match (&field.read_as, field.length) {
         (_, Some(length)) => value.cut(length, padded),
-        (Some(declared), None) if declared.kind.is_text() => value.as_text(),
+        (Some(declared), None) if declared.kind.is_text() => value.textual(),
         (Some(declared), None) => value.into(declared, false),
         (None, None) => value,
     };
@@ -320,7 +316,9 @@ impl Sync<'_> {
         let (sql, value) = (self.sql, self.sql.name(name));
         match crate::catalog::find_column(&self.job.source.columns, name).filter(|_| sql.dialect.spells("to_charset")) {
             Some(column) if column.kind.has_collation() => sql.spell("to_text", &[&value]),
-            Some(column) if matches!(column.kind, Kind::Binary { .. } | Kind::Bit | Kind::Other) => show(sql, &value, &Column { not_null: true, ..column.clone() }),
+            Some(column) if matches!(column.kind, Kind::Binary { .. } | Kind::Bit | Kind::Other) => {
+                show(sql, &value, &Column { not_null: true, ..column.clone() })
+            }
             _ => value,
         }
     }

@@ -5,7 +5,7 @@ use petgraph::{algo::is_cyclic_directed, graphmap::DiGraphMap};
 use super::{
     Planner,
     parents::fragile_keys,
-    references::{Fate, fate},
+    reach::{Fate, fate},
 };
 use crate::{
     catalog::{Catalog, Origin, TableName},
@@ -49,7 +49,10 @@ impl Planner<'_> {
                 "the target references itself or is in a cycle of foreign keys",
             ),
             (self.follows_cycles(job), "deletes follow foreign keys around a cycle"),
-            (job.reject.is_some() && job.place.late_keys.iter().any(|key| key.child == key.parent), "a rejected row takes its descendants along"),
+            (
+                job.reject.is_some() && job.place.late_keys.iter().any(|key| key.child == key.parent),
+                "a rejected row takes its descendants along",
+            ),
             (job.place.last_wave > job.place.wave, "its deletes wait for a later sync"),
             (
                 job.mode == Mode::Overwrite && has_other_unique_index && job.place.deletes_late,
@@ -92,13 +95,13 @@ impl Planner<'_> {
             (None, Some(_)) => (false, "no work table can be made".into()),
             _ if commits_host => (false, "making a work table would commit the host's transaction".into()),
             _ if job.reads_view => (true, "the source is a view, which is best read once".into()),
-            _ if target_rows.is_none() => (false, "the size of the tables is not known".into()),
-            _ if job.key.is_empty() || job.mode == Mode::Append => (false, "it takes one pass either way".into()),
-            _ if target_rows == Some(0) && settings.intent != super::Intent::Print => {
-                (false, "the target is empty".into())
-            }
             _ if job.watermark.is_some() && !job.deletes_missing() && !settings.full_refresh => {
                 (false, "the watermark leaves few rows to compare".into())
+            }
+            _ if target_rows.is_none() => (false, "the size of the tables is not known".into()),
+            _ if job.key.is_empty() => (false, "it takes one pass either way".into()),
+            _ if target_rows == Some(0) && settings.intent != super::Intent::Print => {
+                (false, "the target is empty".into())
             }
             _ if target_rows.unwrap_or(0).max(source_rows) >= Catalog::LARGE => (true, "the tables are large".into()),
             _ => (false, "the tables are small".into()),

@@ -4,12 +4,9 @@ use std::cell::{OnceCell, RefCell};
 
 use itertools::Itertools;
 
-use super::{
-    Action, Guard, Op, Planner, Step,
-    convert::{self, Value},
-};
+use super::{Action, Guard, Op, Planner, Step, compare, convert::Value};
 use crate::{
-    catalog::{Column, Kind, Table, same_name},
+    catalog::{Column, Kind, Table, TableName, same_name},
     dialect::Can,
     job::{Field, Job},
     render::{Join, Select, Sql, Touched, Write, all_of, any_of},
@@ -32,7 +29,7 @@ pub struct Sync<'a> {
     pub kept: OnceCell<String>,
     pub backups: OnceCell<Vec<super::backup::Backup<'a>>>,
     /// The child rows that deletes reach, between the guards that find them and the writes that remove them.
-    pub reach: RefCell<Vec<super::references::Reached<'a>>>,
+    pub reach: RefCell<Vec<super::reach::Reached<'a>>>,
 }
 
 impl<'a> Sync<'a> {
@@ -248,7 +245,7 @@ impl<'a> Sync<'a> {
                     self.sql
                         .spell("distinct", &[&self.sql.spell("as_bytes", &[&a]), &self.sql.spell("as_bytes", &[&b])])
                 } else {
-                    convert::differ(self.sql, (&a, &stored), (&b, &field.column))
+                    compare::differ(self.sql, (&a, &stored), (&b, &field.column))
                 }
             })
             .collect()
@@ -304,7 +301,7 @@ impl<'a> Sync<'a> {
         let values: Vec<_> = self
             .job
             .key_fields()
-            .map(|field| convert::show(self.sql, &self.sql.column(alias, field.name()), &field.column.values_as("")))
+            .map(|field| compare::show(self.sql, &self.sql.column(alias, field.name()), &field.column.values_as("")))
             .collect();
         if values.is_empty() {
             "'no key'".into()
@@ -330,6 +327,11 @@ impl<'a> Sync<'a> {
 
     pub fn write(&self, purpose: impl Into<String>, table: &Table, write: Write) -> Step {
         self.step(purpose, Action::Write(write)).changes(&table.name)
+    }
+
+    /// The rows of one of rowsync's own tables that meet `conditions`.
+    pub fn own_rows(&self, table: &TableName, alias: &'static str, conditions: Vec<String>) -> Touched {
+        Touched::matching(self.sql.table(table), alias, conditions)
     }
 
     /// The rows of `table` that `driver` picks, or all that meet `conditions`.

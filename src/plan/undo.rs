@@ -5,13 +5,13 @@ use itertools::Itertools;
 use super::{
     Action, Planner, Step, Surroundings,
     backup::{AFTER, BACKUP_FORMAT, BEFORE, Backup, NEW, latest_run},
-    convert::{differ, show},
+    compare::{differ, show},
     sync::Sync,
 };
 use crate::{
     catalog::{Table, TableName},
     error::{Error, Result},
-    render::{Assignment, Join, Select, Touched, Write, any_of},
+    render::{Assignment, Join, Select, Write, any_of},
     spec::{List, Mode, OnReferenced, OpSpec, Short, SourceSpec, SyncSpec, TargetSpec, Text},
 };
 
@@ -150,13 +150,7 @@ impl Sync<'_> {
             column: column.into(),
             value: sql.scalar(&run.clone().column(format!("r.{column}")).filter(["r.state_id = m.id".into()])),
         };
-        let rows = Touched {
-            table: sql.table(&self.state_table()),
-            alias: "m",
-            driver: None,
-            conditions: marks.conditions,
-            identity: Vec::new(),
-        };
+        let rows = self.own_rows(&self.state_table(), "m", marks.conditions);
         Some(self.step(
             "Put the watermark back",
             Action::Write(Write::Update { rows, set: vec![saved("mapping"), saved("mark")] }),

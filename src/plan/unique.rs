@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Op, Step, convert::number_range, source::one_if, sync::Sync, writes::Destination};
+use super::{Op, Step, numbers::number_range, source::one_if, sync::Sync, writes::Destination};
 use crate::{
     catalog::{Index, Kind},
     dialect::Can,

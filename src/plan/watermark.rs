@@ -256,6 +256,26 @@ impl Sync<'_> {
         (0..self.shard_count()).map(hold).collect()
     }
 
+    /// A full read that commits in batches may die half way, and then the old mark must not be trusted.
+    pub fn suspend_marks(&self) -> Vec<Step> {
+        let Some(mark) =
+            self.job.watermark.as_ref().filter(|_| self.planner.jobs.iter().any(|job| job.spec.commit_every.is_some()))
+        else {
+            return Vec::new();
+        };
+        let suspend = |shard: usize| {
+            let reads_everything = format!("{} = {}", self.mark_variable("since", shard).0, self.beginning(mark));
+            let rows =
+                self.own_rows(&self.state_table(), "m", self.state_row(shard).filter([reads_everything]).conditions);
+            let set = vec![Assignment { column: "mapping".into(), value: "NULL".into() }];
+            self.step(
+                "Set the old watermark aside until this full read ends",
+                Action::Write(Write::Update { rows, set }),
+            )
+        };
+        (0..self.shard_count()).map(suspend).collect()
+    }
+
     pub fn store_marks(&self) -> Vec<Step> {
         let Some(mark) = &self.job.watermark else { return Vec::new() };
         let (sql, table) = (self.sql, self.sql.table(&self.state_table()));
@@ -281,13 +301,7 @@ impl Sync<'_> {
                 ("mark", case(&[(read_everything.clone(), text.clone()), (has_advanced, text)], Some("m.mark"))),
                 ("refreshed_at", case(&[(read_everything, self.planner.now())], Some("m.refreshed_at"))),
             ];
-            let rows = crate::render::Touched {
-                table: table.clone(),
-                alias: "m",
-                driver: None,
-                conditions: self.state_row(shard).conditions,
-                identity: Vec::new(),
-            };
+            let rows = self.own_rows(&self.state_table(), "m", self.state_row(shard).conditions);
             let update = Write::Update {
                 rows,
                 set: set.map(|(column, value)| Assignment { column: column.into(), value }).into(),

@@ -6,7 +6,7 @@ use super::{Action, Intent, Plan, Planner, Step, sync::Sync};
 use crate::{
     catalog::{Column, Index, Kind, Table, TableName},
     dialect::Can,
-    render::{NewTable, Select, Write},
+    render::{NewTable, Select, Touched, Write},
     spec::short_hash,
 };
 
@@ -192,13 +192,7 @@ impl Planner<'_> {
             plan.work_setup
                 .extend(statements.map(|statement| Step::new("Make a work table", Action::Statement(statement))));
             if is_printed && !is_temporary {
-                let rows = crate::render::Touched {
-                    table: quoted,
-                    alias: "w",
-                    driver: None,
-                    conditions: Vec::new(),
-                    identity: Vec::new(),
-                };
+                let rows = Touched::matching(quoted, "w", Vec::new());
                 plan.body.push(Step::new(
                     "Empty the work table, so that no other session ever sees its rows",
                     Action::Write(Write::Delete { rows, order_by: None }),

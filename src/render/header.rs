@@ -59,7 +59,10 @@ impl Printer<'_> {
             .try_spell("locked_scope", &[])
             .unwrap_or_else(|| format!("the changed rows of {}", label(&targets)));
         let is_direct = plan.syncs.iter().any(|sync| sync.strategy == Strategy::Direct);
-        let rows = [Some(rows), dialect.try_spell("locked_by_direct_writes", &[]).filter(|_| is_direct)].into_iter().flatten().join(" and ");
+        let rows = [Some(rows), dialect.try_spell("locked_by_direct_writes", &[]).filter(|_| is_direct)]
+            .into_iter()
+            .flatten()
+            .join(" and ");
         lines.push((
             "Locks",
             format!(

@@ -90,6 +90,12 @@ pub struct Touched {
     pub identity: Vec<String>,
 }
 
+impl Touched {
+    pub fn matching(table: String, alias: &'static str, conditions: Vec<String>) -> Self {
+        Self { table, alias, driver: None, conditions, identity: Vec::new() }
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Branch {
     pub conditions: Vec<String>,

@@ -102,7 +102,11 @@ impl Context<'_> {
         let mut canceller = None;
         loop {
             tokio::time::sleep(STOP_POLL).await;
-            let is_overdue = self.statement_started.get().zip(self.statement_timeout).is_some_and(|(started, timeout)| started.elapsed() > timeout);
+            let is_overdue = self
+                .statement_started
+                .get()
+                .zip(self.statement_timeout)
+                .is_some_and(|(started, timeout)| started.elapsed() > timeout);
             if (is_overdue || self.check_stop().is_err()) && !self.is_committing.get() {
                 self.is_stopping.store(true, Ordering::Relaxed);
             }

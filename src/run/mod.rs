@@ -22,6 +22,9 @@ use crate::{
     plan::{Action, Plan, Step, log_entry},
 };
 
+/// A server frees the lock of a closed connection a moment later, not at once.
+const LOCK_GRACE: Duration = Duration::from_secs(1);
+
 pub struct Runner<'a> {
     context: &'a Context<'a>,
     plan: &'a Plan,
@@ -170,7 +173,6 @@ impl<'a> Runner<'a> {
     async fn roll_back(&mut self) {
         // It fails only where there is no transaction left: none was open, or the connection is gone.
         let _ = self.main.execute(&self.context.sql.spell("rollback", &[])).await;
-        self.is_partly_committed |= self.plan.cannot_roll_back && self.has_uncommitted;
         self.has_uncommitted = false;
     }
 
@@ -233,7 +235,7 @@ impl<'a> Runner<'a> {
             self.lock_holder = Some(context.connect(self.plan).await?);
         }
         let holder = self.lock_holder.as_mut().unwrap_or(self.main);
-        let deadline = Instant::now() + context.wait;
+        let deadline = Instant::now() + context.wait.max(LOCK_GRACE);
         if lock.transactional {
             holder.execute(&context.sql.spell("begin", &[])).await?;
         }

@@ -37,6 +37,7 @@ impl Runner<'_> {
             (Action::Write(write), Some(batch)) => self.write_in_batches(step, write, batch, hints).await?,
             (Action::Write(_) | Action::Hook(_), _) => {
                 self.has_uncommitted = true;
+                self.is_partly_committed |= self.plan.cannot_roll_back && step.changes.is_some();
                 self.main.execute(&step.sql(sql, hints)).await?;
             }
             (Action::Statement(_) | Action::Assign { .. }, _) => self.main.execute(&step.sql(sql, &[])).await?,

@@ -136,7 +136,10 @@ pub(crate) fn hide_passwords(text: &str) -> String {
             let start = scheme + 4 + line[scheme + 3..].find(':')?;
             Some(start..line.rfind('@')?)
         });
-        let in_query = line.find("password=").map(|name| name + "password=".len()..line.trim_end().len());
+        let in_query = line
+            .find("password=")
+            .filter(|_| line.contains("://"))
+            .map(|name| name + "password=".len()..line.trim_end().len());
         let is_secret = |byte| [&in_authority, &in_query].into_iter().flatten().any(|secret| secret.contains(&byte));
         hidden.extend(line.char_indices().map(|(byte, character)| if is_secret(byte) { '*' } else { character }));
     }

@@ -1,5 +1,6 @@
 soft-delete:
   example: soft-delete
+  snapshot: true
   steps:
     - run: {inserted: 1, updated: 1, deleted: 2}
       rows:
@@ -8,6 +9,7 @@ soft-delete:
 
 watermark:
   example: watermark
+  snapshot: true
   steps:
     - run: {inserted: 3}
     - sql: |
@@ -37,6 +39,7 @@ routing:
 
 typed-staging:
   example: typed-staging
+  snapshot: true
   steps:
     - run: {inserted: 2, rejected: 2}
       rows:
@@ -45,8 +48,19 @@ typed-staging:
 
 history:
   example: history
+  snapshot: true
   steps:
     - run: {inserted: 1, updated: 1, deleted: 1}
       rows:
         select id, team, is_current from staff_history order by id, valid_from:
           [[1, Sales, 1], [2, Support, 0], [2, Finance, 1], [3, Sales, 0], [4, Support, 1]]
+
+a-plain-mirror-reads-well:
+  snapshot: true
+  setup: |
+    create table s (id integer primary key, name varchar(40) not null, price decimal(8,2));
+    create table t (id integer primary key, name varchar(40) not null, price decimal(8,2));
+    insert into s values (1, 'Fig', 3.5);
+  sync: {mode: mirror}
+  steps:
+    - run: {inserted: 1}

@@ -291,6 +291,23 @@ impl Database {
         stdout(&output)
     }
 
+    /// Makes a dbt project `shop` on this database, without models. The closure gives the command that runs it.
+    pub fn dbt_project(&self) -> impl Fn() -> Command {
+        let program = std::env::var("ROWSYNC_TEST_DBT").expect("ROWSYNC_TEST_DBT names dbt: use scripts/test");
+        let (port, schema) = (self.value("SELECT @@port"), &self.name);
+        let login = "username: root, password: '', ssl_disabled: true";
+        let output = format!("{{type: mysql, server: 127.0.0.1, port: {port}, schema: {schema}, {login}}}");
+        self.file("profiles.yml", format!("shop: {{target: test, outputs: {{test: {output}}}}}"));
+        self.file("dbt_project.yml", "name: shop\nversion: '1.0'\nconfig-version: 2\nprofile: shop\n");
+        std::fs::create_dir_all(self.folder.path().join("models")).unwrap();
+        move || {
+            let mut dbt = Command::new(&program);
+            dbt.args(["--no-version-check", "--no-send-anonymous-usage-stats", "run", "--profiles-dir", "."]);
+            dbt.env("DO_NOT_TRACK", "1").current_dir(self.folder.path());
+            dbt
+        }
+    }
+
     pub fn version(&self) -> String {
         match self.engine {
             "sqlite" => self.value("SELECT sqlite_version()"),
