@@ -153,7 +153,7 @@ fn the_host_gets_its_settings_back() {
         };
         let printed = print(&db, &text.replace("SETTING", own), SqlOptions { format, ..SqlOptions::default() });
         if db.is_mysql_like() {
-            db.execute("SET NAMES gbk;\nSET sql_mode = 'ANSI_QUOTES', sql_safe_updates = ON");
+            db.execute("SET NAMES utf8mb4 COLLATE utf8mb4_bin;\nSET sql_mode = 'ANSI_QUOTES', sql_safe_updates = ON");
         }
         let is_setting = |row: &Vec<Option<String>>| {
             ![

@@ -379,7 +379,7 @@ fn writers_on_both_sides_do_not_derail_a_run() {
 #[test]
 fn large_tables_are_compared_in_ranges_whatever_their_key() {
     let keys = [
-        ("k bigint not null", "n * n", "k"),
+        ("k bigint not null", "n * 1.0 * n", "k"),
         ("k varchar(40) not null", "concat(case when n % 2 = 0 then 'É''' else 'e;' end, n * 7919 % 50021)", "k"),
         ("k int not null, l int not null", "n % 3, n", "k, l"),
         ("k decimal(12,2) not null", "n / 4.0 - 3000", "k"),

@@ -57,7 +57,7 @@ impl Sync<'_> {
 
     /// Guards that need only the source.
     pub fn source_guards(&self) -> Vec<Step> {
-        [self.op_guard(), self.fit_guard(), self.duplicate_guard(), self.size_guard()].into_iter().flatten().collect()
+        [self.op_guard(), self.fit_guard(), self.duplicate_guard()].into_iter().flatten().collect()
     }
 
     fn op_guard(&self) -> Option<Step> {
@@ -119,7 +119,8 @@ impl Sync<'_> {
             && !self.planner.settings.allow_mass_delete
     }
 
-    fn size_guard(&self) -> Option<Step> {
+    /// It follows the scan, so that it also catches a source that is emptied during the scan.
+    pub fn size_guard(&self) -> Option<Step> {
         let sql = self.sql;
         let least = self.job.spec.min_source_rows.filter(|&least| least > 1 || least == 1 && !self.looks_for_missing());
         if let Some(least) = least {
@@ -138,10 +139,14 @@ impl Sync<'_> {
                 &message,
             ));
         }
-        let conditions = self
-            .refresh_is_due()
-            .into_iter()
-            .chain([format!("NOT {}", self.source_has_rows()), sql.exists(self.current_rows())]);
+        let mut signs = vec![format!("NOT {}", self.source_has_rows())];
+        // Without a key, the source may be full again by now and the work table still empty.
+        if let Some(staged) =
+            self.staged_rows("s", &[Op::Insert]).filter(|_| self.job.key.is_empty() && self.job.reject.is_none())
+        {
+            signs.push(sql.not_exists(staged));
+        }
+        let conditions = self.refresh_is_due().into_iter().chain([any_of(&signs), sql.exists(self.current_rows())]);
         let message = self.refusal(&["the source is empty: see min_source_rows"], &[]);
         self.distrusts_empty_source()
             .then(|| self.guard("Refuse an empty source", Select::default().filter(conditions), &message))

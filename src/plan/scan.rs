@@ -141,8 +141,19 @@ impl Sync<'_> {
         }
         let is_identity =
             !job.key.is_empty() && job.table().identity().is_some_and(|identity| identity == job.key_names());
-        let primary_key =
-            (is_identity && job.spec.commit_every.is_none() && !job.is_sharded()).then(|| indexes.remove(0));
+        const LONGEST_KEY: u64 = 700;
+        let length = |field: &Field| {
+            if let Kind::Text { chars: Some(length), .. } | Kind::Binary { bytes: Some(length), .. } = field.column.kind
+            {
+                length
+            } else {
+                8
+            }
+        };
+        let is_identity = is_identity && job.key_fields().map(length).sum::<u64>() <= LONGEST_KEY;
+        // A row that leaves the source between two passes is listed by both, so the op is part of the key.
+        let primary_key = (is_identity && job.spec.commit_every.is_none() && !job.is_sharded())
+            .then(|| [indexes.remove(0), vec!["rowsync_op".into()]].concat());
         WorkTable { columns, primary_key, indexes }
     }
 

@@ -120,6 +120,7 @@ impl Planner<'_> {
         for sync in starting() {
             steps.extend(hook_steps("pre_sql", &sync.job.pre_sql).into_iter().filter(|_| !self.only_reads()));
             steps.extend([sync.open_window(), sync.source_guards(), sync.scan()].concat());
+            steps.extend(sync.size_guard());
         }
         for sync in deleting() {
             steps.extend([sync.find_kept(), sync.delete_guards(), sync.reference_guards()].concat());
