@@ -51,6 +51,7 @@ settings:
   sql_safe_updates: "OFF"
 settings_for:
   transaction:
+    autocommit: "ON"
     # READ COMMITTED locks no unchanged row, but a statement binlog forbids it.
     transaction_isolation: IF(@@binlog_format = 'STATEMENT', 'REPEATABLE-READ', 'READ-COMMITTED')
   foreign_keys: {foreign_key_checks: "ON"}
@@ -72,6 +73,8 @@ spell:
   concat: CONCAT(<1>)
   concat_separator: ", "
   materialize: LIMIT 18446744073709551615
+  # 5.7 tests computed text for NULL by reading it as a number, which fails a write.
+  presence_of_text: CHAR_LENGTH(<1>)
   row_number: CAST(ROW_NUMBER() OVER () AS SIGNED)
   row_counter: (@rowsync_n := IFNULL(@rowsync_n, 0) + 1)
   as_bytes: CAST(<1> AS BINARY)

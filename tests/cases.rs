@@ -122,15 +122,11 @@ impl Player<'_> {
 
     /// Whether rowsync has rightly said that this format or this server version cannot do the job.
     fn is_declined(&self, failure: &Failure) -> bool {
-        let Failure::Rowsync(error) = failure else { return false };
-        let database = self.route.database;
-        let is_old = database.engine == "mysql"
-            && database.version().starts_with("5.7")
-            && error.message.contains("needs MySQL 8.0");
+        let (database, message) = (self.route.database, failure.to_string());
+        let is_old = message.contains("needs MySQL 8.0") && database.version().starts_with("5.7");
         let may_decline =
             self.route.name == "single" && !self.case.single.iter().any(|engine| engine == database.engine);
-        error.kind == ErrorKind::Invalid
-            && (is_old || may_decline && failure.to_string().contains("--format procedure"))
+        is_old || may_decline && message.starts_with("exit 2") && message.contains("--format procedure")
     }
 
     /// Returns false if the route has declined the case.

@@ -25,7 +25,11 @@ fn print(db: &Database, text: &str, printing: SqlOptions) -> String {
 }
 
 fn formats(engine: &str) -> impl Iterator<Item = Format> + use<> {
-    FORMATS.into_iter().take(if engine == "sqlite" { 2 } else { 4 })
+    let is_old = support::is_mysql_5(engine);
+    FORMATS
+        .into_iter()
+        .take(if engine == "sqlite" { 2 } else { 4 })
+        .filter(move |format| !is_old || *format != Format::Single)
 }
 
 fn send(db: &Database, format: Format, printed: &str, arguments: &str) {
@@ -231,11 +235,10 @@ fn every_format_works_offline_from_a_dump_or_from_the_spec_alone() {
                     send(&db, format, &printed, "");
                     assert_eq!(db.rows_of("t"), db.rows_of("s"), "{engine} {format:?} {has_dump}");
                 }
-                // An upsert in one statement needs to know the unique indexes, and MySQL 8.0.
-                Err(error) => assert!(
-                    format == Format::Single && db.is_mysql_like() && (!has_dump || db.version().starts_with("5.7")),
-                    "{engine} {format:?}: {error}"
-                ),
+                // An upsert in one statement needs to know the unique indexes.
+                Err(error) => {
+                    assert!(format == Format::Single && db.is_mysql_like() && !has_dump, "{engine} {format:?}: {error}")
+                }
             }
         }
     }
@@ -291,7 +294,8 @@ fn a_dump_with_partitions_views_and_triggers_gives_the_live_script() {
 
 #[test]
 fn dbt_runs_the_documented_hook() {
-    for engine in chosen(&["mysql"]) {
+    // The adapter needs MySQL 8.
+    for engine in chosen(&["mysql"]).into_iter().filter(|engine| !support::is_mysql_5(engine)) {
         let db = tables(engine);
         let recipe = std::fs::read_to_string("docs/hosts.md").unwrap();
         let block = |first_line: &str| {

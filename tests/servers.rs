@@ -160,7 +160,8 @@ fn a_tenant_user_is_sent_as_typed() {
 #[test]
 fn a_password_login_works_with_and_without_tls() {
     let _turn = take_turn();
-    for engine in chosen(&["mysql"]) {
+    // The 5.7 build makes no certificate for itself.
+    for engine in chosen(&["mysql"]).into_iter().filter(|engine| !support::is_mysql_5(engine)) {
         let db = tables(engine, 3);
         let (url, _account) = account(&db, "ALL");
         assert!(
@@ -213,6 +214,18 @@ fn global_settings_change_nothing() {
             let counts = "select concat_ws(' ', (select count(*) from t where v = 'new'), (select count(*) from t), (select count(*) from rejects), (select count(*) from short), (select count(*) from child))";
             assert_eq!(db.value(counts), "5 5 1 7 0", "{engine}, {name} = {value}, printed: {is_printed}");
         }
+    }
+}
+
+#[test]
+fn workers_commit_their_findings_where_autocommit_is_off() {
+    let _turn = take_turn();
+    for engine in chosen(&["mysql", "mariadb"]) {
+        let db = tables(engine, 45_000);
+        db.execute("update t set v = null where id % 1000 = 0");
+        let _restore = set_global(&db, "autocommit", "0");
+        rowsync::run(&spec(MIRROR), &db.options()).unwrap();
+        assert!(db.rows_of("t") == db.rows_of("s"), "{engine}");
     }
 }
 

@@ -89,9 +89,7 @@ impl Value<'_> {
                     out_of_range,
                 )
             }
-            (Kind::Float { single: true, .. }, range, _)
-                if self.sql.dialect.can(Can::CastToFloat) || self.sql.dialect.version.is_none() =>
-            {
+            (Kind::Float { single: true, .. }, range, _) => {
                 let (low, high) = range.unwrap_or(("-3.4028234e38".into(), "3.4028234e38".into()));
                 self.only_if(format!("{number} BETWEEN {low} AND {high}"), out_of_range, |value| {
                     value.apply("to_float", &[])

@@ -129,6 +129,7 @@ impl Planner<'_> {
             steps.extend(
                 [
                     sync.change_guards(),
+                    sync.rival_guards(),
                     Vec::from_iter(sync.orphan_guard()),
                     sync.referenced_change_guards(),
                     sync.hold_marks(),

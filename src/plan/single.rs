@@ -2,11 +2,10 @@
 
 use itertools::Itertools;
 
-use super::{Action, Op, Step, changes::Tuning, source::one_if, sync::Sync};
+use super::{Action, Op, Step, changes::Tuning, sync::Sync};
 use crate::{
     dialect::Can,
     error::{Error, Result},
-    job::Field,
     render::{Assignment, Branch, Join, Select, Write, named},
     spec::Mode,
 };
@@ -155,17 +154,7 @@ impl Sync<'_> {
                 self.offered("s", &[]).join(Join::inner(self.target("t"), self.clash(&fields, "s", "t"))),
                 &message,
             ));
-            let values = sql.columns("s", fields.iter().copied().map(Field::name));
-            let is_set = values.iter().map(|value| format!("{} = 0", one_if(format!("{value} IS NULL"))));
-            guards.push(self.guard(
-                purpose,
-                Select {
-                    group_by: values.clone(),
-                    having: Some("COUNT(*) > 1".into()),
-                    ..self.offered("s", &[]).filter(is_set)
-                },
-                &message,
-            ));
+            guards.push(self.guard(purpose, self.rivals(self.offered("s", &[]), &fields), &message));
         }
         let (rows, columns, update) = self.all_resulting_rows();
         let rows = rows.columns(columns.iter().map(|column| format!("s.{column}")));

@@ -336,16 +336,21 @@ impl Sync<'_> {
         }
     }
 
+    /// Something that is NULL whenever `text` is, and that is safe to test for it.
+    fn presence(&self, text: &str) -> String {
+        self.sql.dialect.convert("presence_of_text", &[text])
+    }
+
     /// The source rows that are not rejected, whatever their op.
     pub fn accepted(&self, alias: &str, seen: &[usize]) -> Select {
         let rejection = self.rejection(alias, seen);
         self.source_rows(alias, if rejection.is_some() { Detail::Reason } else { Detail::None })
-            .filter(rejection.map(|reason| format!("{reason} IS NULL")))
+            .filter(rejection.map(|reason| format!("{} IS NULL", self.presence(&reason))))
     }
 
     pub fn rejected(&self, detail: Detail) -> Option<(Select, String)> {
         let reason = self.rejection("s", &[])?;
-        Some((self.source_rows("s", detail).filter([format!("{reason} IS NOT NULL")]), reason))
+        Some((self.source_rows("s", detail).filter([format!("{} IS NOT NULL", self.presence(&reason))]), reason))
     }
 
     /// The source rows that ask for an insert or an update.

@@ -8,10 +8,10 @@ use super::{
     reach::{Fate, fate},
 };
 use crate::{
-    catalog::{Catalog, Origin, TableName},
+    catalog::{Catalog, ForeignKey, Kind, Origin, TableName},
     dialect::Can,
     error::{Error, Result},
-    job::Job,
+    job::{Field, Job},
     spec::{Mode, OnReferenced, Strategy},
 };
 
@@ -68,6 +68,22 @@ impl Planner<'_> {
         let (settings, dialect) = (self.settings, &self.sql.dialect);
         if self.follows_cycles(job) {
             dialect.require(Can::RecursiveQueries, "a delete that follows foreign keys around a cycle")?;
+        }
+        let is_chained = |key: &&ForeignKey| key.child == key.parent;
+        let is_required = |key: &ForeignKey| {
+            key.columns.iter().all(|name| job.table().column(name).is_some_and(|column| column.not_null))
+        };
+        if fragile_keys(self.sql, job).filter(is_chained).any(|key| job.reject.is_some() || is_required(key)) {
+            dialect.require(Can::RecursiveQueries, "a self-reference that is NOT NULL, or that goes with `reject`,")?;
+        }
+        let is_narrowed = |field: &&Field| {
+            matches!(field.column.kind, Kind::Float { single: true, .. }) && field.value_type.kind != field.column.kind
+        };
+        if let Some(field) = job.fields.iter().find(is_narrowed) {
+            dialect.require(
+                Can::CastToFloat,
+                &format!("comparing another type with the FLOAT column `{}`", field.name()),
+            )?;
         }
         let asked = settings.strategy.or(job.spec.strategy).unwrap_or_default();
         let obstacle = match () {

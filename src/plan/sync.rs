@@ -178,10 +178,11 @@ impl<'a> Sync<'a> {
             .or_else(|| job.table().columns.iter().find(|column| column.not_null).map(|column| column.name.as_str()));
         let on = [self.same_key("s", "t"), self.is_open("t")].concat();
         // Without an index or a hash join, only a stored copy gets an index of its own.
+        // The same servers need one to make a constant marker NULL.
         let stored = sql
             .dialect
             .try_spell("materialize", &[])
-            .filter(|_| !self.is_target_indexed() && !self.can(Can::HashJoins));
+            .filter(|_| (marker.is_none() || !self.is_target_indexed()) && !self.can(Can::HashJoins));
         match marker {
             Some(marker) if stored.is_none() => {
                 (Join::left(target, on), format!("{} IS NULL", sql.column("t", marker)))

@@ -92,6 +92,42 @@ impl<'a> Sync<'a> {
         rows
     }
 
+    /// The values of `fields` that several of the rows `s` share.
+    pub fn rivals(&self, rows: Select, fields: &[&Field]) -> Select {
+        let values = self.sql.columns("s", fields.iter().map(|field| field.name()));
+        let rows = rows.filter(values.iter().map(|value| format!("{value} IS NOT NULL")));
+        Select { group_by: values, having: Some("COUNT(*) > 1".into()), ..rows }
+    }
+
+    /// Choosing among new rows that conflict with each other takes a window function.
+    pub fn rival_guards(&self) -> Vec<Step> {
+        let feature = "skipping source rows that conflict with each other";
+        let Some(lack) = self
+            .sql
+            .dialect
+            .require(Can::WindowFunctions, feature)
+            .err()
+            .filter(|_| self.job.mode == crate::spec::Mode::Append)
+        else {
+            return Vec::new();
+        };
+        let guard = |fields: Vec<&Field>| {
+            let names = fields.iter().map(|field| field.name()).join(", ");
+            let message = self.refusal(&[&format!("duplicate {names}: {lack}")], &[]);
+            self.guard(
+                format!("Refuse new rows with the same {names}"),
+                self.rivals(self.changed(&[Op::Insert]), &fields),
+                &message,
+            )
+            .needs(&[Op::Insert])
+        };
+        self.other_unique_keys()
+            .into_iter()
+            .filter(|fields| !self.is_source_unique_on(fields.iter().copied()))
+            .map(guard)
+            .collect()
+    }
+
     /// Engines check a unique index row by row, so a value that another row takes over is first moved out of the way.
     pub fn parking(&self, to: Destination) -> Vec<Step> {
         let job = self.job;

@@ -17,7 +17,7 @@ SET @rowsync_step = @rowsync_step + ({{ succeeded }}){{ end }}
 {% endif %}
 {% endif %}
 {% endmacro %}
-{% set borrowed = (["character_set_client", "character_set_results", "collation_connection"] if gated else []) + (["autocommit"] if gated and transaction else []) + (settings | map(attribute=0) | list) %}
+{% set borrowed = (["character_set_client", "character_set_results", "collation_connection"] if gated else []) + (settings | map(attribute=0) | list) %}
 {{ note("Borrow the session. A guard refuses by setting sql_safe_updates to its reason, which is an error.") }}
 SET {{ borrowed | numbered("@rowsync_old<2> = @@<1>") | commas(4) }}{{ end }}
 {% if gated %}

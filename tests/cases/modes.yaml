@@ -72,6 +72,7 @@ a-keyed-reload-writes-differences-and-restores-defaults:
       rows: {select * from t order by id: [[1, 1, -1, null], [2, 2, -1, null], [4, 4, -1, null]]}
 
 a-keyless-reload-replaces-its-scope-or-nothing:
+  modern: true
   setup: |
     create table s (week int, sold int);
     create table t (week int, sold int check (sold >= 0));

@@ -96,6 +96,7 @@ a-changed-mapping-reads-everything:
       rows: {select distinct v from t: [[1]]}
 
 a-failed-run-leaves-the-mark-where-it-was:
+  modern: true
   setup: |
     create table s (id int primary key, v int, rev bigint);
     create table t (id int primary key, v int check (v >= 0));

@@ -337,6 +337,10 @@ impl Drop for Database {
     }
 }
 
+pub fn is_mysql_5(engine: &str) -> bool {
+    engine == "mysql" && Client::connect(&server_url(engine)).value("SELECT VERSION()").starts_with('5')
+}
+
 pub fn url_of(engine: &str, database: &str) -> String {
     let server = server_url(engine);
     let (place, options) =
