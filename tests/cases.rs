@@ -123,7 +123,8 @@ impl Player<'_> {
     /// Whether rowsync has rightly said that this format or this server version cannot do the job.
     fn is_declined(&self, failure: &Failure) -> bool {
         let (database, message) = (self.route.database, failure.to_string());
-        let is_old = message.contains("needs MySQL 8.0") && database.version().starts_with("5.7");
+        let lacks = |(version, need): &(&str, &str)| message.contains(need) && database.version().starts_with(version);
+        let is_old = [("5.7", "needs MySQL 8.0"), ("15.", "needs PostgreSQL 16")].iter().any(lacks);
         let may_decline =
             self.route.name == "single" && !self.case.single.iter().any(|engine| engine == database.engine);
         is_old || may_decline && message.starts_with("exit 2") && message.contains("--format procedure")
@@ -211,8 +212,7 @@ impl Player<'_> {
 }
 
 fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) {
-    let database = Database::new(engine);
-    if case.modern && database.version().starts_with("5.7") {
+    if case.modern && support::is_mysql_5(engine) {
         return;
     }
     let example = |file: &str| {
@@ -220,7 +220,7 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) {
             .as_ref()
             .map(|example| std::fs::read_to_string(Path::new("examples").join(example).join(file)).unwrap())
     };
-    database.execute(&format!("{}\n{}", example("tables.sql").unwrap_or_default(), case.setup));
+    let database = Database::with(engine, &format!("{}\n{}", example("tables.sql").unwrap_or_default(), case.setup));
     let one_sync = case.sync.clone().map(|own| {
         let mut sync: serde_yaml::Mapping = serde_yaml::from_str("{source: s, target: t}").unwrap();
         sync.extend(own);

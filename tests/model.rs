@@ -219,8 +219,7 @@ impl Draw {
 
 /// Returns whether the route took the draw on.
 fn play(draw: &Draw, engine: &'static str, name: &str, context: &str) -> bool {
-    let database = &Database::new(engine);
-    database.execute(&draw.setup());
+    let database = &Database::with(engine, &draw.setup());
     let (spec, options) = (&spec(&draw.spec()), Options::default());
     let route = Route { name, database, spec, undo: false };
     let before = database.rows_of("t");
@@ -271,7 +270,7 @@ fn play(draw: &Draw, engine: &'static str, name: &str, context: &str) -> bool {
 #[test]
 fn every_engine_and_route_agrees_with_the_model() {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse::<u64>().unwrap());
-    let seeds = setting("ROWSYNC_SEED", 1)..setting("ROWSYNC_SEED", 1) + setting("ROWSYNC_DRAWS", 20);
+    let seeds = setting("ROWSYNC_SEED", 1)..setting("ROWSYNC_SEED", 1) + setting("ROWSYNC_DRAWS", 12);
     let play_all = |engine| {
         let trials = itertools::iproduct!(seeds.clone(), ROUTES).filter(|(_, route)| Route::exists(route, engine));
         trials

@@ -63,9 +63,9 @@ impl Planner<'_> {
         needs.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why)
     }
 
-    /// Whether `job` is staged, and the reason.
-    pub fn choose_strategy(&self, job: &Job) -> Result<(bool, String)> {
-        let (settings, dialect) = (self.settings, &self.sql.dialect);
+    /// Refuses what this version of the server cannot do exactly.
+    fn require_version(&self, job: &Job) -> Result<()> {
+        let dialect = &self.sql.dialect;
         if self.follows_cycles(job) {
             dialect.require(Can::RecursiveQueries, "a delete that follows foreign keys around a cycle")?;
         }
@@ -85,6 +85,20 @@ impl Planner<'_> {
                 &format!("comparing another type with the FLOAT column `{}`", field.name()),
             )?;
         }
+        let is_parsed =
+            |field: &&Field| field.column.kind == Kind::Other && field.value_type.declared != field.column.declared;
+        if let Some(field) =
+            job.fields.iter().find(is_parsed).filter(|_| job.reject.is_some() && dialect.spells("is_valid_input"))
+        {
+            dialect.require(Can::InputValidation, &format!("rejecting what is no valid {}", field.column.declared))?;
+        }
+        Ok(())
+    }
+
+    /// Whether `job` is staged, and the reason.
+    pub fn choose_strategy(&self, job: &Job) -> Result<(bool, String)> {
+        let (settings, dialect) = (self.settings, &self.sql.dialect);
+        self.require_version(job)?;
         let asked = settings.strategy.or(job.spec.strategy).unwrap_or_default();
         let obstacle = match () {
             () if !dialect.can(Can::Variables) => Some(format!("rowsync makes none on {}", dialect.title)),

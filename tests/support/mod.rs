@@ -137,6 +137,15 @@ impl Database {
         database
     }
 
+    /// A database with `setup` done. OceanBase now and then fails DDL that runs beside other DDL, so it gets three tries.
+    pub fn with(engine: &'static str, setup: &str) -> Self {
+        let attempt = || {
+            let database = Self::new(engine);
+            database.try_execute(setup).map(|()| database)
+        };
+        attempt().or_else(|_| attempt()).or_else(|_| attempt()).unwrap_or_else(|error| panic!("{error}"))
+    }
+
     pub fn is_mysql_like(&self) -> bool {
         !["postgres", "sqlite"].contains(&self.engine)
     }
@@ -160,9 +169,15 @@ impl Database {
 
     /// Runs statements that each end a line with a semicolon.
     pub fn execute(&self, statements: &str) {
-        for statement in format!("{statements}\n").split(";\n").filter(|statement| !statement.trim().is_empty()) {
-            self.query(statement);
-        }
+        self.try_execute(statements).unwrap_or_else(|error| panic!("{error}"));
+    }
+
+    fn try_execute(&self, statements: &str) -> Result<(), String> {
+        let text = format!("{statements}\n");
+        let run = |statement| {
+            self.client.try_query(&self.adapt(statement)).map(drop).map_err(|error| format!("{statement}: {error}"))
+        };
+        text.split(";\n").filter(|statement| !statement.trim().is_empty()).try_for_each(run)
     }
 
     /// A derived table with the numbers 1 to `count` in `n`.
