@@ -26,6 +26,9 @@ struct Arguments {
     /// Leave out these contenders
     #[arg(long, value_delimiter = ',')]
     without: Vec<String>,
+    /// Show each statement of `run` with its time
+    #[arg(long)]
+    verbose: bool,
     /// cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -91,6 +94,7 @@ impl Default for Scenario {
 struct Bench<'a> {
     db: Database,
     scenario: &'a Scenario,
+    verbose: bool,
 }
 
 fn timed(command: &mut Command) -> (f64, String) {
@@ -155,8 +159,12 @@ impl Bench<'_> {
                 .arg(rowsync.get_program())
                 .args(rowsync.get_args())
                 .args(arguments)
+                .args(self.verbose.then_some("--verbose"))
                 .env("DATABASE_URL", &self.db.url),
         );
+        if self.verbose {
+            eprintln!("-- {command} on {}\n{said}", self.db.engine);
+        }
         (seconds, format!("{} MB", said.lines().last().unwrap().parse::<u64>().unwrap() / 1024))
     }
 
@@ -290,7 +298,7 @@ fn main() {
                 && (arguments.engines.is_empty() || arguments.engines.iter().any(|own| own == engine))
         };
         for engine in SERVERS.into_iter().filter(is_chosen) {
-            let bench = Bench { db: Database::new(engine), scenario };
+            let bench = Bench { db: Database::new(engine), scenario, verbose: arguments.verbose };
             let times = bench.measure(&arguments);
             let usual = scenario
                 .rivals

@@ -45,5 +45,7 @@ spell:
   lock: null
   unlock: null
   lock_row: FOR UPDATE SKIP LOCKED
+  # Rights are checked last. This fails whether the table <3> is there or not.
+  may_create: CREATE TABLE <3> AS SELECT 1 AS n FROM <3> WHERE 0
   single_hint: QUERY_TIMEOUT(604800000000)
   single_keeps_zero: null

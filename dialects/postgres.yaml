@@ -11,6 +11,7 @@ script: aborting_transaction
 
 can:
   full_join: true
+  row_ranges: true
   stable_reads: true
   stable_now: true
   case_sensitive_table_names: true

@@ -65,6 +65,8 @@ pub enum Can {
     ReopensTemporaryTables,
     /// `SELECT rowid FROM t`
     RowIds,
+    /// An index serves `(a, b) > (1, 2)`, and not the same spelled out with OR.
+    RowRanges,
     /// An expression can raise an error.
     SingleStatementGuards,
     /// `now()` stands still during a transaction.

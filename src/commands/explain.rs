@@ -21,8 +21,7 @@ fn explainable(session: &Session) -> Result<(Plan, Vec<Step>)> {
         step.changes.is_some() && step.sync.is_some_and(|sync| counting.syncs[sync].strategy == Strategy::Direct)
     };
     let writes: Vec<_> = direct.into_iter().flat_map(|plan| plan.body).filter(is_direct).collect();
-    let reads =
-        counting.body.iter().filter(|step| matches!(step.action, Action::Guard(_) | Action::Scan { .. })).cloned();
+    let reads = counting.body.iter().filter(|step| matches!(step.action, Action::Guard(_) | Action::Scan(_))).cloned();
     let is_ready = |step: &Step| {
         step.sync.is_some_and(|sync| {
             !session.jobs[sync]
@@ -49,8 +48,8 @@ async fn explain_all(session: &mut Session<'_>) -> Result<Vec<(Step, Result<Vec<
     let mut explained = Vec::new();
     for step in steps {
         let sql = &session.sql;
-        let statement = Split::fill(&step.sql(sql, &plan.syncs[step.sync.unwrap_or_default()].hints), |column| {
-            format!("{column} IS NOT NULL")
+        let statement = Split::fill(&step.sql(sql, &plan.syncs[step.sync.unwrap_or_default()].hints), |columns| {
+            format!("{} IS NOT NULL", columns[0])
         });
         let explain = sql.spell("explain", &[&statement]);
         explained.push((step, session.connection().fetch(&explain).await));

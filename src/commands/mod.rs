@@ -88,8 +88,15 @@ pub fn run(spec: &Spec, options: &Options) -> Result<Report> {
     in_session(spec, options, Opening::default(), async |session| {
         let mut settings = session.settings(Intent::Run);
         let mut plan = session.plan(&settings)?;
-        if plan.syncs.iter().any(|sync| sync.strategy == Strategy::Staged) && !check::may_create(session, &plan).await {
-            settings.may_create = false;
+        // One connection can do with temporary tables, and the direct strategy with none.
+        for humbler in [Settings { workers: 1, ..settings.clone() }, Settings { may_create: false, ..settings.clone() }]
+        {
+            if plan.syncs.iter().all(|sync| sync.strategy != Strategy::Staged)
+                || check::may_create(session, &plan).await
+            {
+                break;
+            }
+            settings = humbler;
             plan = session.plan(&settings)?;
         }
         session.carry_out(&plan, &settings).await
@@ -99,7 +106,8 @@ pub fn run(spec: &Spec, options: &Options) -> Result<Report> {
 /// Reverts the last run that changed anything, for the syncs that have `backup`.
 pub fn undo(spec: &Spec, options: &Options) -> Result<Report> {
     in_session(spec, options, Opening::default(), async |session| {
-        let settings = Settings { allow_mass_delete: true, ..session.settings(Intent::Run) };
+        // The run to undo is named by a variable, which other connections would not have.
+        let settings = Settings { allow_mass_delete: true, workers: 1, ..session.settings(Intent::Run) };
         session.reverse(&settings)?;
         let plan = session.plan(&settings)?;
         session.carry_out(&plan, &settings).await

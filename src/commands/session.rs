@@ -123,11 +123,19 @@ impl<'a> Session<'a> {
     pub fn settings(&self, intent: Intent) -> Settings {
         let options = self.options;
         let processors = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
+        // Any other statement may leave a variable or a temporary table that only its own connection has.
+        const PLAIN_VERBS: [&str; 7] = ["insert", "update", "delete", "merge", "replace", "truncate", "analyze"];
+        let is_plain = self.surroundings.pre_sql.iter().all(|hook| PLAIN_VERBS.contains(&hook.verb.as_str()));
+        let workers = match intent {
+            // A script is the same bytes wherever it is printed.
+            Intent::Print => options.jobs.map_or(2, usize::from),
+            Intent::Run if !is_plain => 1,
+            _ => options.jobs.map_or(processors, usize::from),
+        };
         Settings {
             intent,
             strategy: options.strategy,
-            // A script is the same bytes wherever it is printed.
-            workers: options.jobs.map_or(if intent == Intent::Print { 2 } else { processors }, usize::from),
+            workers,
             full_refresh: options.full_refresh,
             allow_mass_delete: options.allow_mass_delete,
             owns_transaction: true,

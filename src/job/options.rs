@@ -138,14 +138,11 @@ impl Binder<'_> {
             .map(|table| table.map_or_else(|name| name, |table| table.name.clone()))
             .unique()
             .collect();
-        job.split_key = match &self.spec.split_key {
-            Some(name) => {
-                let copied: Vec<_> = job.fields.iter().map(|field| field.column.clone()).collect();
-                let name = &require_column(&job.name, name, &copied).at("split_key")?.name;
-                job.fields.iter().position(|field| field.name() == name)
-            }
-            None => job.key.first().copied(),
-        };
+        if let Some(name) = &self.spec.split_key {
+            let copied: Vec<_> = job.fields.iter().map(|field| field.column.clone()).collect();
+            let name = &require_column(&job.name, name, &copied).at("split_key")?.name;
+            job.split_key = job.fields.iter().position(|field| field.name() == name);
+        }
         self.check_mode(job)?;
         self.check_target(job)?;
         if let Some(at) = self.spec.hints.iter().position(|hint| {

@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use super::{Op, Split, sync::Sync};
+use super::{Op, sync::Sync};
 use crate::{
     catalog::Kind,
     dialect::Can,
@@ -17,7 +17,7 @@ use crate::{
 pub struct Tuning {
     /// Hide the key's index, so that the server hashes instead of looking each row up.
     pub hashed: bool,
-    /// Leave holes for a range of the split column.
+    /// Leave holes for a key range.
     pub ranged: bool,
 }
 
@@ -85,24 +85,12 @@ impl Sync<'_> {
             true => format!("{} = {}", hide(field, inner), hide(field, outer)),
             false => plain,
         });
-        keys.chain(self.in_range(tuning, inner).filter(|_| self.splits_both_sides())).collect()
-    }
-
-    /// Rows with one key are in one range on both sides only if the split column is part of the key.
-    pub fn splits_both_sides(&self) -> bool {
-        self.job.split_key.is_some_and(|at| self.job.key.contains(&at))
-    }
-
-    fn in_range(&self, tuning: Tuning, alias: &str) -> Option<String> {
-        self.job
-            .split_key
-            .filter(|_| tuning.ranged)
-            .map(|at| Split::hole(&self.sql.column(alias, self.job.fields[at].name())))
+        keys.collect()
     }
 
     /// Compares the offered rows with the target.
     pub fn comparison(&self, tuning: Tuning) -> Comparison {
-        let rows = self.offered("s", &[]).filter(self.in_range(tuning, "s"));
+        let rows = self.with_source_range(tuning.ranged, || self.offered("s", &[]));
         let no_shard = self.has_shard().map(|valid| (self.not_true(&[valid]), Op::NoShard.literal()));
         if self.job.key.is_empty() {
             return Comparison {
@@ -113,6 +101,7 @@ impl Sync<'_> {
         }
         let (mut join, is_new) = self.join_target(self.target("t"));
         join.on = [self.meeting(tuning, "s", "t"), self.is_open("t")].concat();
+        join.on.extend((tuning.ranged && self.splits_both_sides()).then(|| self.target_range()));
         let (op, reasons) = self.classify(Vec::from_iter(no_shard), &is_new);
         Comparison { rows: rows.join(join).filter([any_of(&reasons)]), op, is_new }
     }
@@ -145,7 +134,7 @@ impl Sync<'_> {
     /// Finds inserts, updates and deletes in one pass, where the engine and the sync allow it.
     pub fn full_comparison(&self, tuning: Tuning) -> Option<Comparison> {
         let (sql, job) = (self.sql, self.job);
-        let offered = self.offered("s", &[]);
+        let offered = self.with_source_range(tuning.ranged, || self.offered("s", &[]));
         let is_simple = job.deletes_missing()
             && job.watermark.is_none()
             && job.reject.is_none()
@@ -158,11 +147,12 @@ impl Sync<'_> {
         {
             return None;
         }
-        let side = |rows: Select, alias: &str| match rows.filter(self.in_range(tuning, alias)) {
+        let side = |rows: Select, alias: &str| match rows {
             rows if rows.conditions.is_empty() => rows.from,
             rows => sql.derived(&sql.select(&rows.column(format!("{alias}.*"))), alias),
         };
-        let target = side(Select::from(self.target("t")).filter(self.is_open("t")), "t");
+        let range = tuning.ranged.then(|| self.target_range());
+        let target = side(Select::from(self.target("t")).filter(self.is_open("t")).filter(range), "t");
         let [is_gone, is_new] = ["s", "t"].map(|alias| format!("{} IS NULL", sql.column(alias, job.key_names()[0])));
         let (op, mut reasons) = self.classify(vec![(is_gone.clone(), Op::Delete.literal())], &is_new);
         let leaves = [self.in_scope("t"), self.is_live("t")].concat();
@@ -222,7 +212,7 @@ impl Sync<'_> {
 
     /// The target rows `t` that are to be deleted, found from the tables themselves.
     pub fn missing_rows(&self, tuning: Tuning) -> Select {
-        let rows = self.current_rows().filter(self.in_range(tuning, "t"));
+        let rows = self.current_rows().filter(tuning.ranged.then(|| self.target_range()));
         let job = self.job;
         match job.key_fields().find(|field| !self.can_match_null(field)) {
             _ if job.mode == Mode::Changes => {
@@ -230,7 +220,8 @@ impl Sync<'_> {
                 deletes.join(Join::inner(self.target("t"), self.same_key("s", "t"))).filter(self.is_current("t"))
             }
             Some(marker) if job.mode != Mode::Overwrite && (tuning.hashed || tuning.ranged) => {
-                let join = Join::left(self.source_keys("s"), self.meeting(tuning, "t", "s"));
+                let keys = self.with_source_range(tuning.ranged && self.splits_both_sides(), || self.source_keys("s"));
+                let join = Join::left(keys, self.meeting(tuning, "t", "s"));
                 rows.join(join)
                     .filter(self.refresh_is_due())
                     .filter([format!("{} IS NULL", self.sql.column("s", marker.name()))])

@@ -57,7 +57,16 @@ impl Sync<'_> {
 
     /// Guards that need only the source.
     pub fn source_guards(&self) -> Vec<Step> {
-        [self.op_guard(), self.fit_guard(), self.duplicate_guard()].into_iter().flatten().collect()
+        let share = |may_split: bool, guard: fn(&Self) -> Option<Step>| {
+            let sharing = self.source_sharing(may_split);
+            Some(self.with_source_range(sharing.is_ranged(), || guard(self))?.shared(sharing))
+        };
+        let guards = [
+            share(true, Self::op_guard),
+            share(true, Self::fit_guard),
+            share(self.splits_both_sides(), Self::duplicate_guard),
+        ];
+        guards.into_iter().flatten().collect()
     }
 
     fn op_guard(&self) -> Option<Step> {
@@ -236,7 +245,10 @@ impl Sync<'_> {
     /// A direct DELETE looks at the source again, so where reads can differ its result is checked as well.
     pub fn rechecks_deletes(&self) -> bool {
         let settings = self.planner.settings;
-        let is_stable = self.can(Can::StableReads) && (settings.owns_transaction || self.can(Can::FlexibleTypes));
+        // With workers, the scans come before the transaction.
+        let is_stable = self.can(Can::StableReads)
+            && (settings.owns_transaction || self.can(Can::FlexibleTypes))
+            && !self.planner.syncs().iter().any(Sync::has_workers);
         self.limits_deletes()
             && !self.staged
             && !is_stable

@@ -18,6 +18,7 @@ mod references;
 mod scan;
 mod schedule;
 mod session;
+mod sharing;
 mod single;
 mod source;
 mod step;
@@ -139,16 +140,13 @@ fn with_planner<T>(
         uses_variables: Cell::default(),
         is_recursive: Cell::default(),
     });
-    let strategies: Vec<_> =
-        jobs.iter().map(|job| planner.choose_strategy(job).at(&job.path)).collect::<Result<_>>()?;
-    planner.syncs.get_or_init(|| {
-        syncs.alloc_extend(
-            strategies
-                .into_iter()
-                .enumerate()
-                .map(|(index, (staged, reason))| Sync::new(planner, index, staged, reason)),
-        )
-    });
+    let choose = |(index, job): (usize, &Job)| {
+        let mut sync = Sync::new(planner, index);
+        (sync.staged, sync.reason) = planner.choose_strategy(job, sync.load_split().is_some()).at(&job.path)?;
+        Ok(sync)
+    };
+    let chosen: Vec<_> = jobs.iter().enumerate().map(choose).collect::<Result<_>>()?;
+    planner.syncs.get_or_init(|| syncs.alloc_extend(chosen));
     for sync in planner.syncs() {
         let backups = sync.backups().at(&sync.job.path)?;
         sync.backups.get_or_init(|| backups);
@@ -161,9 +159,7 @@ impl Step {
     pub fn sql(&self, sql: &Sql, hints: &[String]) -> String {
         match &self.action {
             Action::Statement(text) | Action::Hook(Hook { sql: text, .. }) => text.clone(),
-            Action::Scan { sql: text, .. } | Action::Reach { sql: text, .. } | Action::Sample { sql: text, .. } => {
-                text.clone()
-            }
+            Action::Scan(text) | Action::Reach { sql: text, .. } | Action::Sample { sql: text, .. } => text.clone(),
             Action::Assign { name, query } => sql.assign(name, query),
             Action::Guard(guard) => sql.select(&guard.query()),
             Action::Write(write) => sql.write(write, hints),

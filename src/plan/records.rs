@@ -1,6 +1,6 @@
 //! What a run leaves for people to read: rejected rows and the log.
 
-use super::{Action, Op, Step, source::Detail, sync::Sync};
+use super::{Action, Op, Step, source::Detail, sync::Sync, work::WorkTable};
 use crate::{
     render::{Select, Write},
     spec::Mode,
@@ -9,6 +9,23 @@ use crate::{
 const COUNTS: [&str; 5] = ["inserted", "updated", "deleted", "skipped", "rejected"];
 
 impl Sync<'_> {
+    /// Stores the bad rows of a large source, so that counting, showing and keeping them take one read.
+    pub fn find_rejects(&self) -> Option<Step> {
+        let sharing = Some(self.source_sharing(true)).filter(|sharing| sharing.is_shared())?;
+        let (rows, reason) = self.with_source_range(sharing.is_ranged(), || self.rejected(Detail::Everything))?;
+        let names = ["rowsync_reason", "rowsync_row"];
+        let columns = self.planner.own_table(Default::default(), &names.map(|name| (name, "text_type"))).columns;
+        let shape = WorkTable { columns, primary_key: None, indexes: Vec::new() };
+        let table = self.planner.work_table(self, "work", shape, self.planner.settings.workers > 1);
+        let fill = Write::Insert {
+            table: self.rejects.get_or_init(|| table).clone(),
+            columns: names.map(str::to_owned).into(),
+            overriding: None,
+            rows: rows.columns([reason, "s.rowsync_row".into()]),
+        };
+        Some(self.step("Find the bad rows", Action::Scan(self.sql.write(&fill, &self.hints()))).shared(sharing))
+    }
+
     pub fn set_aside(&self) -> Option<Step> {
         let (sql, into) = (self.sql, &self.job.reject.as_ref()?.into);
         let columns = [

@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use super::{
-    Action, Intent, Op, Split, Step,
+    Action, Intent, Op, Sharing, Step,
     changes::{Comparison, Tuning},
     sync::Sync,
     work::WorkTable,
 };
 use crate::{
-    catalog::{Catalog, Column, Kind, Table},
+    catalog::{Column, Kind},
     dialect::Can,
     job::Field,
     render::{Select, Write, named},
@@ -22,56 +22,20 @@ struct Pass {
     rows: Select,
     /// The work table's columns and their values.
     columns: Vec<(String, String)>,
-    split: Option<Split>,
+    sharing: Sharing,
 }
 
 impl Sync<'_> {
-    pub fn is_large(&self) -> bool {
-        let tables = self.job.reads.iter().filter_map(|name| self.planner.catalog.tables.get(name));
-        let rows =
-            |tables: &mut dyn Iterator<Item = &std::rc::Rc<Table>>| tables.filter_map(|table| table.rows).sum::<u64>();
-        rows(&mut tables.into_iter()).max(rows(&mut self.job.target.tables.iter())) >= Catalog::LARGE
-    }
-
-    /// Ranges need the same order on both sides, an index on both, and bounds that survive as literals.
-    fn split(&self, of: &Table, is_target: bool) -> Option<Split> {
-        let job = self.job;
-        let field = &job.fields[job.split_key?];
-        let source_column = self.plain_column(field)?;
-        let has_plain_order = match &field.column.kind {
-            Kind::Int { .. }
-            | Kind::Decimal { .. }
-            | Kind::Text { .. }
-            | Kind::Binary { .. }
-            | Kind::Date
-            | Kind::DateTime { zoned: false, .. } => true,
-            _ => field.column.declared == "uuid",
-        };
-        let is_indexed = self.is_source_indexed_on([field].into_iter()) && job.table().is_indexed_on(&[field.name()]);
-        let is_worth_it =
-            self.can(Can::ParallelConnections) && self.is_large() && self.planner.settings.intent != Intent::Print;
-        // Workers see nothing of the open transaction.
-        let is_first = job.place.wave == 0 && job.pre_sql.is_empty() || self.planner.only_reads();
-        let is_simple = job.dedupe.is_empty()
-            && !job.is_sharded()
-            && job.target.missing.is_empty()
-            && (job.reject.is_none() || self.orphan_reasons("s", &[]).is_empty());
-        let column = of.column(if is_target { field.name() } else { source_column })?;
-        let column = Column { not_null: field.column.not_null && field.value_type.not_null, ..column.clone() };
-        (has_plain_order && is_indexed && is_worth_it && is_first && is_simple)
-            .then(|| Split { table: of.name.clone(), column })
-    }
-
-    fn tuning(&self, split: Option<&Split>, whole_table_hash: bool) -> Tuning {
+    fn tuning(&self, sharing: &Sharing, whole_table_hash: bool) -> Tuning {
         let hashes = |field: &Field| {
             !self.can_match_null(field)
                 && self.plain_column(field).is_some()
                 && !matches!(field.column.kind, Kind::Enum(_) | Kind::Set(_) | Kind::Bit | Kind::Year)
         };
-        let is_bounded = split.is_some() && self.splits_both_sides() || whole_table_hash && self.is_large();
+        let is_bounded = sharing.is_ranged() && self.splits_both_sides() || whole_table_hash && self.is_large();
         Tuning {
             hashed: self.can(Can::NeedsHashJoinHint) && is_bounded && self.job.key_fields().all(hashes),
-            ranged: split.is_some(),
+            ranged: sharing.is_ranged(),
         }
     }
 
@@ -80,13 +44,9 @@ impl Sync<'_> {
         let (source, target) = (self.source_label(), self.target_label());
         let with_op = |op: String, columns: Vec<(String, String)>| [vec![("rowsync_op".into(), op)], columns].concat();
         let from = |alias: &str, field: &Field| (sql.name(field.name()), sql.column(alias, field.name()));
-        let by_source = job
-            .source
-            .shards
-            .first()
-            .and_then(|shard| self.split(&shard.table, false))
-            .filter(|_| job.watermark.is_none());
-        let tuning = self.tuning(by_source.as_ref(), false);
+        // A feed is short, and each of its rows is best looked up.
+        let by_source = self.source_sharing(job.mode != Mode::Changes);
+        let tuning = self.tuning(&by_source, false);
         if let Some(Comparison { rows, op, .. }) = self.full_comparison(tuning) {
             let either = |field: &Field| match (from("s", field), from("t", field)) {
                 ((name, s), (_, t)) if job.is_key(field) => (name, format!("COALESCE({s}, {t})")),
@@ -96,7 +56,7 @@ impl Sync<'_> {
                 purpose: format!("Find the rows that differ between {source} and {target}"),
                 rows,
                 columns: with_op(op, job.fields.iter().map(either).collect()),
-                split: by_source,
+                sharing: by_source,
             }];
         }
         let Comparison { rows, op, .. } = self.comparison(tuning);
@@ -106,18 +66,18 @@ impl Sync<'_> {
             purpose: format!("Find the rows of {source} that are new or changed"),
             rows,
             columns,
-            split: by_source,
+            sharing: by_source,
         }];
         if self.finds(Op::Delete) && !job.key.is_empty() {
             let scans_target = job.deletes_missing() && job.key_fields().any(|field| !self.can_match_null(field));
-            let split = self.split(job.table(), true).filter(|_| scans_target && self.refresh_is_due().is_none());
+            let sharing = self.delete_sharing(scans_target);
             let former_shard = job.is_sharded().then(|| ("rowsync_from".into(), "t.rowsync_shard".into()));
             let columns = with_op(
                 Op::Delete.literal(),
                 job.key_fields().map(|field| from("t", field)).chain(former_shard).collect(),
             );
-            let rows = self.missing_rows(self.tuning(split.as_ref(), scans_target));
-            passes.push(Pass { purpose: format!("Find the rows to delete from {target}"), rows, columns, split });
+            let rows = self.missing_rows(self.tuning(&sharing, scans_target));
+            passes.push(Pass { purpose: format!("Find the rows to delete from {target}"), rows, columns, sharing });
         }
         passes
     }
@@ -157,8 +117,8 @@ impl Sync<'_> {
         WorkTable { columns, primary_key, indexes }
     }
 
-    fn count_step(&self, purpose: String, counts: Select, split: Option<Split>) -> Step {
-        self.step(purpose, Action::Scan { sql: self.sql.select(&self.hinted(counts)), split })
+    fn count_step(&self, purpose: String, counts: Select) -> Step {
+        self.step(purpose, Action::Scan(self.sql.select(&self.hinted(counts))))
     }
 
     fn hinted(&self, rows: Select) -> Select {
@@ -177,8 +137,7 @@ impl Sync<'_> {
     /// Counts `op` for the report. A printed script has no report.
     pub fn tally(&self, op: Op) -> Option<Step> {
         let counts = Select { columns: vec![op.literal(), "COUNT(*)".into()], ..self.count_of(op) };
-        (self.planner.settings.intent != Intent::Print)
-            .then(|| self.count_step("Count the changes".into(), counts, None))
+        (self.planner.settings.intent != Intent::Print).then(|| self.count_step("Count the changes".into(), counts))
     }
 
     pub fn scan(&self) -> Vec<Step> {
@@ -188,22 +147,25 @@ impl Sync<'_> {
             return Vec::new();
         }
         let passes = self.passes();
-        let mut steps = Vec::new();
+        let offered = (job.mode == Mode::Append).then(|| self.tally(Op::Offered)).flatten();
+        let mut steps = Vec::from_iter(offered.map(|step| step.shared(self.source_sharing(false))));
         // Where there are no ranges, an engine that can split the work itself is told how many workers to use.
         let parallel = sql
             .dialect
             .try_spell("parallel_hint", &[&settings.workers.to_string()])
             .filter(|_| self.is_large() && job.spec.hints.is_empty() && job.watermark.is_none());
-        let hint =
-            parallel.filter(|_| passes.iter().all(|pass| pass.split.is_none())).map(|hint| sql.spell("hint", &[&hint]));
+        let hint = parallel
+            .filter(|_| passes.iter().all(|pass| !pass.sharing.is_ranged()))
+            .map(|hint| sql.spell("hint", &[&hint]));
         if self.staged && !self.planner.only_reads() {
             let work = self.planner.work_table(
                 self,
                 "work",
                 self.work_table(),
-                passes.iter().any(|pass| pass.split.is_some()),
+                settings.workers > 1 && passes.iter().any(|pass| pass.sharing.is_shared()),
             );
-            for Pass { purpose, rows, columns, split } in passes {
+            steps.extend(self.find_rejects());
+            for Pass { purpose, rows, columns, sharing } in passes {
                 let rows = Select { hint: hint.clone(), ..rows }
                     .columns(columns.iter().map(|(name, value)| named(value, name)));
                 let fill = Write::Insert {
@@ -212,14 +174,9 @@ impl Sync<'_> {
                     overriding: None,
                     rows,
                 };
-                steps.push(self.step(
-                    purpose,
-                    if is_printed {
-                        Action::Write(fill)
-                    } else {
-                        Action::Scan { sql: sql.write(&fill, &self.hints()), split }
-                    },
-                ));
+                let action =
+                    if is_printed { Action::Write(fill) } else { Action::Scan(sql.write(&fill, &self.hints())) };
+                steps.push(self.step(purpose, action).shared(sharing));
             }
             steps.extend(
                 sql.dialect
@@ -227,18 +184,16 @@ impl Sync<'_> {
                     .map(|analyze| self.step("Tell the optimizer how few they are", Action::Statement(analyze))),
             );
             steps.extend(
-                (!is_printed)
-                    .then(|| self.count_step("Count the changes".into(), self.by_op(sql.aliased(&work, "c")), None)),
+                (!is_printed).then(|| self.count_step("Count the changes".into(), self.by_op(sql.aliased(&work, "c")))),
             );
             self.work.set(work).expect("a sync is scanned once");
         } else {
-            for Pass { purpose, rows, columns, split } in passes {
+            for Pass { purpose, rows, columns, sharing } in passes {
                 let ops = sql.select(&Select { hint: hint.clone(), ..rows }.column(named(&columns[0].1, "rowsync_op")));
-                steps.push(self.count_step(purpose, self.by_op(sql.derived(&ops, "c")), split));
+                steps.push(self.count_step(purpose, self.by_op(sql.derived(&ops, "c"))).shared(sharing));
             }
         }
         steps.extend((self.finds(Op::Delete) && job.key.is_empty()).then(|| self.tally(Op::Delete)).flatten());
-        steps.extend((job.mode == Mode::Append).then(|| self.tally(Op::Offered)).flatten());
         steps
     }
 }

@@ -121,7 +121,9 @@ impl Sync<'_> {
     /// The source's rows under their own column names. Each shard is filtered by itself, so its indexes serve.
     pub fn base(&self, only_window: bool, needs: impl Fn(&Column) -> bool) -> Select {
         let (sql, source) = (self.sql, &self.job.source);
-        let rows = |shard| self.shard_rows(shard).filter(self.in_window(shard).filter(|_| only_window));
+        let range = self.source_range();
+        let rows =
+            |shard| self.shard_rows(shard).filter(self.in_window(shard).filter(|_| only_window)).filter(range.clone());
         if source.shards.len() < 2 {
             return rows(0);
         }
@@ -234,7 +236,7 @@ impl Sync<'_> {
     }
 
     /// With `dedupe`, a row outside the watermark's window can beat one inside it.
-    fn ranks_beyond_window(&self) -> bool {
+    pub fn ranks_beyond_window(&self) -> bool {
         let (Some(mark), Some(first)) = (&self.job.watermark, self.job.dedupe.first()) else { return false };
         !(first.descending
             && first.value.as_column() == Some(&mark.column.name)
@@ -349,6 +351,9 @@ impl Sync<'_> {
     }
 
     pub fn rejected(&self, detail: Detail) -> Option<(Select, String)> {
+        if let Some(stored) = self.rejects.get() {
+            return Some((Select::from(self.sql.aliased(stored, "s")), "s.rowsync_reason".into()));
+        }
         let reason = self.rejection("s", &[])?;
         Some((self.source_rows("s", detail).filter([format!("{} IS NOT NULL", self.presence(&reason))]), reason))
     }

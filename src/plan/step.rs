@@ -56,10 +56,7 @@ pub enum Action {
     Guard(Guard),
     Write(Write),
     /// Finds changes. Any rows that it returns are an op's letter and a count.
-    Scan {
-        sql: String,
-        split: Option<Split>,
-    },
+    Scan(String),
     /// Counts the rows of a child table that deletes reach.
     Reach {
         sql: String,
@@ -104,28 +101,59 @@ impl Guard {
     }
 }
 
-/// How to cut a scan into key ranges.
+/// Which connections can carry a step out. Shared steps that follow each other run side by side.
+#[derive(Clone, Debug)]
+pub enum Sharing {
+    /// Only the one that has the transaction and the variables.
+    Main,
+    Whole,
+    Ranges(Split),
+}
+
+impl Sharing {
+    pub fn is_shared(&self) -> bool {
+        !matches!(self, Self::Main)
+    }
+
+    pub fn is_ranged(&self) -> bool {
+        matches!(self, Self::Ranges(_))
+    }
+}
+
+/// How to cut a statement into key ranges.
 #[derive(Clone, Debug)]
 pub struct Split {
-    /// The table and the column whose index gives the bounds.
+    /// The table and the columns whose index gives the bounds.
     pub table: TableName,
-    pub column: Column,
+    pub columns: Vec<Column>,
+    /// In each range.
+    pub rows: u64,
 }
 
 impl Split {
     /// No literal can hold a control character, so these mark the places for a range.
     const MARK: char = '\u{1}';
+    const SEPARATOR: &str = "\u{2}";
 
-    pub fn hole(column: &str) -> String {
-        format!("{0}{column}{0}", Self::MARK)
+    pub fn hole(columns: &[String]) -> String {
+        format!("{0}{1}{0}", Self::MARK, columns.join(Self::SEPARATOR))
     }
 
-    pub fn fill(sql: &str, range: impl Fn(&str) -> String) -> String {
+    pub fn fill(sql: &str, range: impl Fn(&[String]) -> String) -> String {
+        let filled = |hole: &str| range(&hole.split(Self::SEPARATOR).map(str::to_owned).collect::<Vec<_>>());
         sql.split(Self::MARK)
             .enumerate()
-            .map(|(at, text)| if at % 2 == 1 { range(text) } else { text.to_owned() })
+            .map(|(at, text)| if at % 2 == 1 { filled(text) } else { text.into() })
             .collect()
     }
+}
+
+/// A plain insert, which replaces a write if the target is still empty when its turn comes.
+#[derive(Clone, Debug)]
+pub struct FirstLoad {
+    /// Returns a row if the target has any.
+    pub any_row: String,
+    pub step: Step,
 }
 
 /// A write that `commit_every` cuts into batches, by the row numbers of the work table `s`.
@@ -147,6 +175,8 @@ pub struct Step {
     pub changes: Option<TableName>,
     pub destructive: bool,
     pub batch: Option<Batch>,
+    pub sharing: Sharing,
+    pub first_load: Option<Box<FirstLoad>>,
 }
 
 impl Step {
@@ -159,11 +189,17 @@ impl Step {
             changes: None,
             destructive: false,
             batch: None,
+            sharing: Sharing::Main,
+            first_load: None,
         }
     }
 
     pub fn needs(self, ops: &[Op]) -> Self {
         Self { needs: ops.to_vec(), ..self }
+    }
+
+    pub fn shared(self, sharing: Sharing) -> Self {
+        Self { sharing, ..self }
     }
 
     pub fn changes(self, table: &TableName) -> Self {

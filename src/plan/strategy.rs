@@ -37,11 +37,11 @@ impl Planner<'_> {
     }
 
     /// What direct writes cannot do, because each of them finds its rows anew.
-    fn needs_work_table(&self, job: &Job) -> Option<&'static str> {
+    fn needs_work_table(&self, job: &Job, loads_in_ranges: bool) -> Option<&'static str> {
         let has_other_unique_index = job.table().unique_indexes().count() > 1;
         let needs = [
             (job.is_sharded(), "the target is sharded"),
-            (job.spec.commit_every.is_some(), "`commit_every` writes in batches"),
+            (job.spec.commit_every.is_some() && !loads_in_ranges, "`commit_every` writes in batches"),
             (job.is_backed_up(), "`backup` keeps the changed rows"),
             (job.reads.iter().any(|table| job.writes_to(table)), "the source reads the target"),
             (
@@ -96,7 +96,7 @@ impl Planner<'_> {
     }
 
     /// Whether `job` is staged, and the reason.
-    pub fn choose_strategy(&self, job: &Job) -> Result<(bool, String)> {
+    pub fn choose_strategy(&self, job: &Job, loads_in_ranges: bool) -> Result<(bool, String)> {
         let (settings, dialect) = (self.settings, &self.sql.dialect);
         self.require_version(job)?;
         let asked = settings.strategy.or(job.spec.strategy).unwrap_or_default();
@@ -108,7 +108,8 @@ impl Planner<'_> {
             () if asked == Strategy::Direct => Some("`direct` makes none: use the strategy auto or staged".into()),
             () => None,
         };
-        let needed = self.needs_work_table(job).or((asked == Strategy::Staged).then_some("it was asked for"));
+        let needed =
+            self.needs_work_table(job, loads_in_ranges).or((asked == Strategy::Staged).then_some("it was asked for"));
         let rows = |tables: &mut dyn Iterator<Item = Option<u64>>| tables.sum::<Option<u64>>();
         let target_rows = rows(&mut job.target.tables.iter().map(|table| table.rows));
         let source_rows = job.reads.iter().filter_map(|name| self.catalog.tables.get(name)?.rows).sum::<u64>();
@@ -124,9 +125,13 @@ impl Planner<'_> {
             (None, Some(_)) if asked == Strategy::Direct => (false, "it was asked for".into()),
             (None, Some(_)) => (false, "no work table can be made".into()),
             _ if commits_host => (false, "making a work table would commit the host's transaction".into()),
+            _ if loads_in_ranges => (false, "the target is empty, so key ranges are its batches".into()),
             _ if job.reads_view => (true, "the source is a view, which is best read once".into()),
             _ if job.watermark.is_some() && !job.deletes_missing() && !settings.full_refresh => {
                 (false, "the watermark leaves few rows to compare".into())
+            }
+            _ if job.mode == Mode::Changes && job.dedupe.is_empty() && job.source.shards.len() == 1 => {
+                (false, "a feed holds little but changes".into())
             }
             _ if target_rows.is_none() => (false, "the size of the tables is not known".into()),
             _ if job.key.is_empty() => (false, "it takes one pass either way".into()),

@@ -1,6 +1,6 @@
 //! One sync while it is planned, and the conditions that all of its steps share.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use itertools::Itertools;
 
@@ -27,13 +27,17 @@ pub struct Sync<'a> {
     pub work: OnceCell<String>,
     /// The keys that `on_referenced: keep` spares, once they are known.
     pub kept: OnceCell<String>,
+    /// The work table with the rejected rows, once it is filled.
+    pub rejects: OnceCell<String>,
+    /// The query that is being built reads one range of the source.
+    pub is_source_ranged: Cell<bool>,
     pub backups: OnceCell<Vec<super::backup::Backup<'a>>>,
     /// The child rows that deletes reach, between the guards that find them and the writes that remove them.
     pub reach: RefCell<Vec<super::reach::Reached<'a>>>,
 }
 
 impl<'a> Sync<'a> {
-    pub fn new(planner: &'a Planner<'a>, index: usize, staged: bool, reason: String) -> Self {
+    pub fn new(planner: &'a Planner<'a>, index: usize) -> Self {
         let (sql, job) = (planner.sql, &planner.jobs[index]);
         let values =
             job.fields.iter().map(|field| super::source::field_value(sql, job, planner.catalog, field)).collect();
@@ -43,8 +47,10 @@ impl<'a> Sync<'a> {
             job,
             index,
             values,
-            staged,
-            reason,
+            staged: false,
+            reason: String::new(),
+            rejects: OnceCell::new(),
+            is_source_ranged: Cell::new(false),
             work: OnceCell::new(),
             kept: OnceCell::new(),
             backups: OnceCell::new(),

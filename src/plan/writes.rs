@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Action, Batch, Op, Step, sync::Sync};
+use super::{Action, Batch, FirstLoad, Op, Sharing, Step, sync::Sync};
 use crate::{
     catalog::Table,
     dialect::Can,
@@ -180,10 +180,11 @@ impl<'a> Sync<'a> {
         self.batched(purpose, to, &[op], Write::Update { rows, set })
     }
 
-    fn insert(&self, to: Destination, ops: &[Op], mut values: Vec<Assignment>) -> Step {
+    /// `only_new` looks for each key in the target first.
+    fn insert(&self, to: Destination, ops: &[Op], mut values: Vec<Assignment>, only_new: bool) -> Step {
         let name = self.sql.label(&to.table.name);
         let mut rows = self.incoming("s", ops).filter(to.is_in("rowsync_shard"));
-        if !self.job.key.is_empty() {
+        if only_new && !self.job.key.is_empty() {
             let (join, is_new) = self.join_target(self.table_as(to.table, "t"));
             rows = rows.join(join).filter([is_new]);
         }
@@ -206,6 +207,17 @@ impl<'a> Sync<'a> {
             },
         );
         if self.orders_by_depth() { Step { batch: None, ..step } } else { step }
+    }
+
+    fn first_load(&self, to: Destination) -> Option<Box<FirstLoad>> {
+        (self.has_empty_target() && !self.staged && self.unfilled_column().is_none()).then(|| {
+            let sharing = self.load_split().map_or(Sharing::Main, Sharing::Ranges);
+            let insert = || self.insert(to, &[Op::Insert], self.inserted_values(), false);
+            Box::new(FirstLoad {
+                any_row: self.sql.select(&Select::from(self.sql.table(&to.table.name)).column("1").limit(1)),
+                step: self.with_source_range(sharing.is_ranged(), insert).shared(sharing),
+            })
+        })
     }
 
     fn updates(&self, to: Destination) -> Vec<Step> {
@@ -245,20 +257,23 @@ impl<'a> Sync<'a> {
         };
         for to in self.destinations() {
             steps.extend(self.parking(to));
-            steps.extend(self.moves().into_iter().map(|op| Step { batch: None, ..self.insert(to, &[op], moved(op)) }));
+            steps.extend(
+                self.moves().into_iter().map(|op| Step { batch: None, ..self.insert(to, &[op], moved(op), true) }),
+            );
         }
         for to in self.destinations() {
-            if let Some(combined) = self.combined_upsert(to) {
+            if let Some(mut combined) = self.combined_upsert(to) {
+                combined.last_mut().expect("it has a step that inserts").first_load = self.first_load(to);
                 steps.extend(combined);
                 continue;
             }
             steps.extend(if self.updates_late() { Vec::new() } else { self.updates(to) });
             let opens = self.inserting_ops();
             // Some engines refuse an insert that omits such a column even if it has no rows. A guard speaks instead.
-            steps.extend(
-                (!opens.is_empty() && self.unfilled_column().is_none())
-                    .then(|| self.insert(to, &opens, self.inserted_values())),
-            );
+            steps.extend((!opens.is_empty() && self.unfilled_column().is_none()).then(|| Step {
+                first_load: self.first_load(to),
+                ..self.insert(to, &opens, self.inserted_values(), true)
+            }));
         }
         steps
     }
@@ -276,12 +291,11 @@ impl<'a> Sync<'a> {
                 .iter()
                 .filter(|field| field.column.numbered)
                 .filter_map(|field| self.advance_sequence(&table, &table, field));
+            // A batched run that died may have left no row to insert, and only this to do.
+            let is_batched = self.planner.jobs.iter().any(|job| job.spec.commit_every.is_some());
+            let ops: &[_] = if is_batched { &[] } else { &[Op::Insert, Op::Move, Op::Return] };
             steps.extend(advances.map(|advance| {
-                self.step("Advance the sequence past the copied ids", Action::Statement(advance)).needs(&[
-                    Op::Insert,
-                    Op::Move,
-                    Op::Return,
-                ])
+                self.step("Advance the sequence past the copied ids", Action::Statement(advance)).needs(ops)
             }));
         }
         steps

@@ -7,6 +7,7 @@ mod context;
 mod ranges;
 mod report;
 mod steps;
+mod workers;
 
 use std::time::{Duration, Instant};
 
@@ -19,7 +20,7 @@ pub use report::{Cascade, Explained, Report, RowChange, SyncReport, ValueChange}
 
 use crate::{
     error::{Error, ErrorKind, Result},
-    plan::{Action, Plan, Step, log_entry},
+    plan::{Plan, log_entry},
 };
 
 /// A server frees the lock of a closed connection a moment later, not at once.
@@ -35,6 +36,9 @@ pub struct Runner<'a> {
     lock_holder: Option<Connection>,
     tallies: Vec<Tally>,
     warnings: Vec<String>,
+    /// A refusal does not stop a count, because the counts show what was refused.
+    is_counting: bool,
+    refusal: Option<Error>,
     has_uncommitted: bool,
     is_partly_committed: bool,
 }
@@ -51,36 +55,26 @@ impl<'a> Runner<'a> {
             lock_holder: None,
             tallies,
             warnings: Vec::new(),
+            is_counting: false,
+            refusal: None,
             has_uncommitted: false,
             is_partly_committed: false,
         }
     }
 
-    /// Counts the changes. A refusal does not stop it, because the counts show what was refused.
     pub async fn count(mut self) -> Result<Report> {
         let (context, plan) = (self.context, self.plan);
-        let mut refusal = None;
+        self.is_counting = true;
         let counting = async {
             context.prepare(self.main, plan).await?;
-            for step in plan.setup.iter().chain(&plan.work_setup).chain(&plan.body) {
-                match self.step(step).await {
-                    Err(error) if error.kind == ErrorKind::Refused => {
-                        // What an inexact sync reads is not yet what its run will read.
-                        if step.sync.is_none_or(|sync| plan.syncs[sync].exact) {
-                            refusal.get_or_insert(self.explain(error));
-                        } else {
-                            self.warnings
-                                .push(format!("unless earlier steps change this, the run is refused: {error}"));
-                        }
-                    }
-                    outcome => outcome?,
-                }
-            }
-            Ok(())
+            self.steps(&plan.setup).await?;
+            self.steps(&plan.work_setup).await?;
+            self.steps(&plan.body).await
         };
         let counted =
             tokio::select! { counted = counting => counted, never = context.cancel_on_stop() => match never {} };
         self.clean_up().await;
+        let refusal = self.refusal.take().map(|refusal| self.explain(refusal));
         let report = self.finish(false).await;
         match (counted, refusal) {
             (Ok(()), refusal) => Ok(Report { refusal, ..report }),
@@ -133,19 +127,12 @@ impl<'a> Runner<'a> {
         let first = plan
             .body
             .iter()
-            .rposition(|step| matches!(step.action, Action::Scan { split: Some(_), .. }))
+            .rposition(|step| step.sharing.is_shared() && self.context.workers > 1)
             .map_or(0, |last| last + 1);
         self.steps(&plan.body[..first]).await?;
         self.begin().await?;
         self.steps(&plan.body[first..]).await?;
         self.commit().await
-    }
-
-    async fn steps(&mut self, steps: &[Step]) -> Result<()> {
-        for step in steps {
-            self.step(step).await?;
-        }
-        Ok(())
     }
 
     async fn begin(&mut self) -> Result<()> {

@@ -1,103 +1,90 @@
-//! Runs a scan over key ranges on several connections. The bounds come from the server, in its own order,
+//! Cuts a table into key ranges. The bounds come from the server, in its own order,
 //! so the ranges are even whatever the keys look like.
 
-use futures_util::future::join_all;
-use tokio::sync::Mutex;
+use itertools::Itertools;
 
-use super::{Connection, Row, Runner};
+use super::Connection;
 use crate::{
-    catalog::Kind,
+    catalog::{Column, Kind},
+    dialect::Can,
     error::Result,
     plan::Split,
     render::{Select, Sql},
 };
 
-/// Small enough that one side's hash table stays in the processor's cache.
-const RANGE_ROWS: u64 = 20_000;
-
 /// Hands out ranges: each starts after the bound of the one before.
 #[derive(Default)]
-struct Cursor {
-    after: Option<String>,
-    is_done: bool,
-    handed_out: u64,
+pub struct Cursor {
+    after: Option<Vec<String>>,
+    pub is_done: bool,
+    pub handed_out: u64,
 }
 
-struct Range {
-    after: Option<String>,
-    through: Option<String>,
+/// The bounds are literals, one for each column.
+pub struct Range {
+    after: Option<Vec<String>>,
+    through: Option<Vec<String>>,
+}
+
+/// `columns` against `bound` in the order of their index. `operator` is `>` or `<=`.
+fn compare(columns: &[String], operator: &str, bound: &[String], sql: &Sql) -> String {
+    let (column, value) = (&columns[0], &bound[0]);
+    match columns.len() {
+        1 => format!("{column} {operator} {value}"),
+        _ if sql.dialect.can(Can::RowRanges) => format!("({}) {operator} ({})", columns.join(", "), bound.join(", ")),
+        _ => {
+            let rest = compare(&columns[1..], operator, &bound[1..], sql);
+            format!("({column} {} {value} OR {column} = {value} AND {rest})", &operator[..1])
+        }
+    }
 }
 
 impl Range {
-    fn condition(&self, column: &str, split: &Split, sql: &Sql) -> String {
+    pub fn condition(&self, columns: &[String], split: &Split, sql: &Sql) -> String {
         match (&self.after, &self.through) {
             (None, None) => sql.spell("always", &[]),
-            (None, Some(through)) if split.column.not_null => format!("{column} <= {through}"),
-            (None, Some(through)) => format!("({column} <= {through} OR {column} IS NULL)"),
-            (Some(after), None) => format!("{column} > {after}"),
-            (Some(after), Some(through)) => format!("{column} > {after} AND {column} <= {through}"),
+            (None, Some(through)) if split.columns[0].not_null => compare(columns, "<=", through, sql),
+            (None, Some(through)) => format!("({} OR {} IS NULL)", compare(columns, "<=", through, sql), columns[0]),
+            (Some(after), None) => compare(columns, ">", after, sql),
+            (Some(after), Some(through)) => {
+                // Without the equalities, some servers read on to the end of the first column's value.
+                let same = after.iter().zip(through).take_while(|(a, b)| a == b).count();
+                let equal = columns.iter().zip(after).take(same).map(|(column, value)| format!("{column} = {value}"));
+                let rest = [(">", after), ("<=", through)]
+                    .map(|(operator, bound)| compare(&columns[same..], operator, &bound[same..], sql));
+                equal.chain(rest).join(" AND ")
+            }
         }
     }
 }
 
 impl Cursor {
-    async fn next(&mut self, connection: &mut Connection, split: &Split, sql: &Sql) -> Result<Option<Range>> {
-        if std::mem::replace(&mut self.is_done, true) {
-            return Ok(None);
-        }
-        let column = sql.name(&split.column.name);
-        let is_hex = matches!(split.column.kind, Kind::Binary { .. }) && sql.dialect.spells("bytes_literal");
-        let start = self.after.as_ref().map_or(format!("{column} IS NOT NULL"), |after| format!("{column} > {after}"));
+    pub async fn next(&mut self, connection: &mut Connection, split: &Split, sql: &Sql) -> Result<Range> {
+        self.is_done = true;
+        let is_hex =
+            |column: &Column| matches!(column.kind, Kind::Binary { .. }) && sql.dialect.spells("bytes_literal");
+        let names = sql.names(split.columns.iter().map(|column| &column.name));
+        let values = split.columns.iter().zip(&names);
+        let start = match &self.after {
+            Some(after) => compare(&names, ">", after, sql),
+            None => format!("{} IS NOT NULL", names[0]),
+        };
         let rows = Select::from(sql.table(&split.table))
-            .column(if is_hex { format!("HEX({column})") } else { column.clone() })
+            .columns(values.map(|(column, name)| if is_hex(column) { format!("HEX({name})") } else { name.clone() }))
             .filter([start]);
-        let bound = connection
-            .fetch_one(&format!(
-                "{} OFFSET {RANGE_ROWS}",
-                sql.select(&Select { order_by: vec![column], ..rows.limit(1) })
-            ))
-            .await?;
-        let through = bound.map(|bound| match &split.column.kind {
-            _ if is_hex => sql.spell("bytes_literal", &[&bound]),
-            kind if kind.is_number() && bound.chars().all(|c| c.is_ascii_digit() || ".-".contains(c)) => bound,
-            _ => sql.text(&bound),
-        });
-        let through = through.filter(|through| Some(through) != self.after.as_ref());
+        let query = sql.select(&Select { order_by: names, ..rows.limit(1) });
+        let found = connection.fetch(&format!("{query} OFFSET {}", split.rows - 1)).await?;
+        let literal = |column: &Column, value: &str| match &column.kind {
+            _ if is_hex(column) => sql.spell("bytes_literal", &[value]),
+            kind if kind.is_number() && value.chars().all(|c| c.is_ascii_digit() || ".-".contains(c)) => value.into(),
+            _ => sql.text(value),
+        };
+        let through = found
+            .first()
+            .map(|row| split.columns.iter().enumerate().map(|(at, column)| literal(column, row.text(at))).collect())
+            .filter(|through| Some(through) != self.after.as_ref());
         self.is_done = through.is_none();
         self.handed_out += 1;
-        Ok(Some(Range { after: std::mem::replace(&mut self.after, through.clone()), through }))
-    }
-}
-
-impl Runner<'_> {
-    pub(super) async fn scan_ranges(&mut self, purpose: &str, scan: &str, split: &Split) -> Result<Vec<Row>> {
-        while self.workers.len() + 1 < self.context.workers {
-            // A server that allows no more connections still gets the scan done, by fewer.
-            let Ok(worker) = self.context.connect(self.plan).await else { break };
-            self.workers.push(worker);
-        }
-        let (context, cursor) = (self.context, Mutex::new(Cursor::default()));
-        let work = async |connection: &mut Connection| {
-            let mut rows = Vec::new();
-            loop {
-                let mut shared = cursor.lock().await;
-                let Some(range) = shared.next(connection, split, context.sql).await? else { return Ok(rows) };
-                context.show(&format!("{purpose}: {} rows", (shared.handed_out - 1) * RANGE_ROWS));
-                drop(shared);
-                context.start_statement();
-                let found =
-                    connection.fetch(&Split::fill(scan, |column| range.condition(column, split, context.sql))).await;
-                match context.check_stop().and(found) {
-                    Ok(found) => rows.extend(found),
-                    Err(error) => {
-                        cursor.lock().await.is_done = true;
-                        return Err(error);
-                    }
-                }
-            }
-        };
-        let found: Result<Vec<_>> =
-            join_all([&mut *self.main].into_iter().chain(&mut self.workers).map(work)).await.into_iter().collect();
-        Ok(found?.into_iter().flatten().collect())
+        Ok(Range { after: std::mem::replace(&mut self.after, through.clone()), through })
     }
 }
