@@ -23,7 +23,7 @@ settings_for:
   transaction:
     transaction_isolation: null
     tx_isolation: IF(@@binlog_format = 'STATEMENT', 'REPEATABLE-READ', 'READ-COMMITTED')
-  hash_joins: {join_buffer_size: null}
+  large_tables: {join_buffer_size: null, tmp_table_size: "67108864", max_heap_table_size: "67108864"}
   recursion: {cte_max_recursion_depth: null, max_recursive_iterations: "1000000"}
   statement_timeout: {max_execution_time: null, max_statement_time: <1>}
 

@@ -55,7 +55,7 @@ settings_for:
     # READ COMMITTED locks no unchanged row, but a statement binlog forbids it.
     transaction_isolation: IF(@@binlog_format = 'STATEMENT', 'REPEATABLE-READ', 'READ-COMMITTED')
   foreign_keys: {foreign_key_checks: "ON"}
-  hash_joins: {join_buffer_size: "67108864"}
+  large_tables: {join_buffer_size: "67108864"}
   recursion: {cte_max_recursion_depth: "1000000"}
   lock_timeout: {innodb_lock_wait_timeout: <1>, lock_wait_timeout: <1>}
   statement_timeout: {max_execution_time: <2>}

@@ -23,7 +23,7 @@ settings:
   ob_trx_timeout: "604800000000"
 settings_for:
   transaction: {transaction_isolation: "'READ-COMMITTED'"}
-  hash_joins: {join_buffer_size: null}
+  large_tables: {join_buffer_size: null}
   lock_timeout: {innodb_lock_wait_timeout: null, lock_wait_timeout: null, ob_trx_lock_timeout: <2>000}
   statement_timeout: {max_execution_time: null, ob_query_timeout: <2>000}
 

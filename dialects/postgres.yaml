@@ -34,7 +34,7 @@ types:
   jsonb: other
 
 settings_for:
-  hash_joins: {work_mem: "'64MB'", jit: "off"}
+  large_tables: {work_mem: "'64MB'", jit: "off"}
   lock_timeout: {lock_timeout: <2>}
   statement_timeout: {statement_timeout: <2>}
 

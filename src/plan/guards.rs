@@ -104,7 +104,9 @@ impl Sync<'_> {
         let key = sql.columns("s", job.key_names());
         let rows =
             Select::from(sql.derived(&sql.select(&self.read_rows(true, false).columns(keys).filter(readable)), "s"));
-        let twice = Select { group_by: key, having: Some("COUNT(*) > 1".into()), ..rows };
+        // The message stays outside, or the server stores one with each group.
+        let twice = Select { group_by: key.clone(), having: Some("COUNT(*) > 1".into()), ..rows.columns(key) };
+        let twice = Select::from(sql.derived(&sql.select(&twice), "s"));
         let message =
             self.refusal(&["duplicate key in the source: ", ". Correct it, or set dedupe"], &[self.show_key("s")]);
         Some(self.guard("Refuse two source rows with one key", twice, &message))

@@ -22,7 +22,7 @@ impl Planner<'_> {
         let purposes = [
             ("transaction", self.settings.owns_transaction),
             ("foreign_keys", has_keys),
-            ("hash_joins", is_large),
+            ("large_tables", is_large),
             ("recursion", self.is_recursive.get()),
         ];
         settings.extend(

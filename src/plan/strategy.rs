@@ -127,11 +127,11 @@ impl Planner<'_> {
             _ if commits_host => (false, "making a work table would commit the host's transaction".into()),
             _ if loads_in_ranges => (false, "the target is empty, so key ranges are its batches".into()),
             _ if job.reads_view => (true, "the source is a view, which is best read once".into()),
+            _ if job.watermark.is_some() && job.mode == Mode::Changes => {
+                (true, "direct deletes would count the whole target".into())
+            }
             _ if job.watermark.is_some() && !job.deletes_missing() && !settings.full_refresh => {
                 (false, "the watermark leaves few rows to compare".into())
-            }
-            _ if job.mode == Mode::Changes && job.dedupe.is_empty() && job.source.shards.len() == 1 => {
-                (false, "a feed holds little but changes".into())
             }
             _ if target_rows.is_none() => (false, "the size of the tables is not known".into()),
             _ if job.key.is_empty() => (false, "it takes one pass either way".into()),
