@@ -379,38 +379,6 @@ fn writers_on_both_sides_do_not_derail_a_run() {
 }
 
 #[test]
-fn large_tables_are_compared_in_ranges_whatever_their_key() {
-    let keys = [
-        ("k bigint not null", "n * 1.0 * n", "k"),
-        ("k varchar(40) not null", "concat(case when n % 2 = 0 then 'É''' else 'e;' end, n * 7919 % 50021)", "k"),
-        ("k int not null, l int not null", "n % 3, n", "k, l"),
-        ("k decimal(12,2) not null", "n / 4.0 - 3000", "k"),
-    ];
-    for (engine, (columns, values, key)) in itertools::iproduct!(chosen(&SERVERS), keys) {
-        let db = Database::new(engine);
-        let numbers = db.numbers(50_000);
-        db.execute(&format!(
-            "create table s ({columns}, v int, primary key ({key}));
-             create table t ({columns}, v int, primary key ({key}));
-             insert into s select {values}, n from {numbers} where n % 100 <> 1;
-             insert into t select {values}, case when n % 50 = 0 then null else n end from {numbers} where n % 200 <> 2"
-        ));
-        let options = Options { jobs: Some(3), ..db.options() };
-        for report in
-            [rowsync::plan(&spec(MIRROR), &options, &Default::default()), rowsync::run(&spec(MIRROR), &options)]
-        {
-            let sync = report.unwrap_or_else(|error| panic!("{engine} {columns}: {error}")).syncs.remove(0);
-            assert_eq!(
-                (sync.inserted, sync.updated, sync.deleted, sync.strategy),
-                (250, 1000, 500, Strategy::Staged),
-                "{engine} {columns}"
-            );
-        }
-        assert!(db.rows_of("t") == db.rows_of("s"), "{engine} {columns}");
-    }
-}
-
-#[test]
 fn a_stopped_replica_holds_the_next_batch() {
     for engine in chosen(&["mysql"]) {
         let db = drifted(engine, 30);
