@@ -45,7 +45,8 @@ spell:
   lock: null
   unlock: null
   lock_row: FOR UPDATE SKIP LOCKED
-  # Rights are checked last. This fails whether the table <3> is there or not.
-  may_create: CREATE TABLE <3> AS SELECT 1 AS n FROM <3> WHERE 0
+  # Rights are checked after the columns, but before a model table is looked for.
+  may_create: CREATE TABLE <1>.rowsync_probe LIKE <1>.rowsync_absent
+  grant_create: GRANT CREATE, DROP, SELECT, INSERT, UPDATE, DELETE ON <1>.* TO <2>
   single_hint: QUERY_TIMEOUT(604800000000)
   single_keeps_zero: null

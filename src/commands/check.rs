@@ -174,9 +174,7 @@ pub async fn may_create(session: &mut Session<'_>, plan: &Plan) -> bool {
         let probes: &[_] =
             if right.contains("TEMPORARY") { &["may_create_temporary"] } else { &["may_create", "may_drop"] };
         let queries = probes.iter().filter(|probe| **probe != "may_drop" || right.contains("DROP"));
-        let mut tables = session.catalog.tables.values().filter(|table| !table.planned).map(|table| &table.name);
-        let neighbour = tables.find(|name| name.schema == schema.schema).unwrap_or(schema);
-        let arguments = [sql.name(&schema.schema), sql.text(&schema.schema), sql.table(neighbour)];
+        let arguments = [sql.name(&schema.schema), sql.text(&schema.schema)];
         let arguments = arguments.each_ref().map(String::as_str);
         for query in queries.filter_map(|probe| sql.dialect.try_spell(probe, &arguments)).collect_vec() {
             match session.connection().fetch(&query).await {
