@@ -89,6 +89,7 @@ spell:
   hide_number_index: <1> + 0
   hide_index: COALESCE(<1>)
   index_prefix: <1>(64)
+  bucket: CRC32(<1>)
 
   to_text: CAST(<1> AS CHAR)
   show: CAST(<1> AS CHAR)

@@ -15,6 +15,7 @@ can:
   checks_keys_row_by_row: false
   case_sensitive_table_names: false
   forced_join_order: false
+  slow_index_ranges: true
   single_statement_guards: true
 
 settings:
@@ -24,6 +25,8 @@ settings:
 settings_for:
   transaction: {transaction_isolation: "'READ-COMMITTED'"}
   large_tables: {join_buffer_size: null}
+  # The plan of a full read would be kept, and used for the few rows of the next run.
+  watermark: {ob_enable_plan_cache: "OFF"}
   lock_timeout: {innodb_lock_wait_timeout: null, lock_wait_timeout: null, ob_trx_lock_timeout: <2>000}
   statement_timeout: {max_execution_time: null, ob_query_timeout: <2>000}
 
@@ -41,6 +44,8 @@ spell:
   succeeded: ROW_COUNT() >= 0
   before_step: SELECT 1 FROM DUAL WHERE 0
   parallel_hint: PARALLEL(<1>)
+  # A new work table has no statistics, so the optimizer would scan the target for its few rows.
+  lookup_hint: /*+ USE_NL(t) */
   # A named lock can outlive its connection by minutes; a row lock cannot.
   lock: null
   unlock: null

@@ -67,6 +67,8 @@ pub enum Can {
     RowIds,
     /// An index serves `(a, b) > (1, 2)`, and not the same spelled out with OR.
     RowRanges,
+    /// A whole scan costs less than reading ranges through any index but the primary key.
+    SlowIndexRanges,
     /// An expression can raise an error.
     SingleStatementGuards,
     /// `now()` stands still during a transaction.

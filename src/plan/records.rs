@@ -2,7 +2,9 @@
 
 use super::{Action, Op, Step, source::Detail, sync::Sync, work::WorkTable};
 use crate::{
-    render::{Select, Write},
+    catalog::TableName,
+    dialect::Can,
+    render::{Join, Select, Write},
     spec::Mode,
 };
 
@@ -26,6 +28,22 @@ impl Sync<'_> {
         Some(self.step("Find the bad rows", Action::Scan(self.sql.write(&fill, &self.hints()))).shared(sharing))
     }
 
+    fn not_yet_listed(&self, rejected: Select, into: &TableName) -> Select {
+        let sql = self.sql;
+        let spelled = |spelling: &str, text: &str| sql.dialect.convert(spelling, &[text]);
+        let is_same = format!("{} = {}", spelled("as_bytes", "r.row_data"), spelled("as_bytes", "s.rowsync_row"));
+        let mut on = vec![format!("r.sync_name = {}", sql.text(&self.job.name)), is_same];
+        let mut listed = sql.aliased(&sql.table(into), "r");
+        if let Some(stored) = sql.dialect.try_spell("materialize", &[]).filter(|_| !self.can(Can::HashJoins)) {
+            // The server indexes a stored copy, but not by long text.
+            let bucket = format!("{} AS bucket", spelled("bucket", "r.row_data"));
+            let rows = Select::from(listed).column("r.sync_name").column("r.row_data").column(bucket);
+            listed = sql.derived(&format!("{}\n{stored}", sql.select(&rows)), "r");
+            on.push(format!("r.bucket = {}", spelled("bucket", "s.rowsync_row")));
+        }
+        rejected.join(Join::left(listed, on)).filter(["r.sync_name IS NULL".into()])
+    }
+
     pub fn set_aside(&self) -> Option<Step> {
         let (sql, into) = (self.sql, &self.job.reject.as_ref()?.into);
         let columns = [
@@ -41,12 +59,7 @@ impl Sync<'_> {
         );
         let (rows, reason) = self.rejected(Detail::Everything)?;
         let name = sql.text(&self.job.name);
-        let exact = |text: &str| sql.dialect.convert("as_bytes", &[text]);
-        let is_listed =
-            [format!("r.sync_name = {name}"), format!("{} = {}", exact("r.row_data"), exact("s.rowsync_row"))];
-        let rows = rows
-            .filter([sql.not_exists(Select::from(sql.aliased(&sql.table(into), "r")).filter(is_listed))])
-            .columns([name, self.planner.now(), reason, "s.rowsync_row".into()]);
+        let rows = self.not_yet_listed(rows, into).columns([name, self.planner.now(), reason, "s.rowsync_row".into()]);
         let insert = Write::Insert {
             table: sql.table(into),
             columns: columns.map(|(name, _)| name.to_owned()).into(),
@@ -129,12 +142,7 @@ impl Sync<'_> {
 }
 
 /// `about` is the sync's name, its start and end, the outcome and the message.
-pub fn log_entry(
-    sql: &crate::render::Sql,
-    log: &crate::catalog::TableName,
-    about: [String; 5],
-    counts: [String; 5],
-) -> Write {
+pub fn log_entry(sql: &crate::render::Sql, log: &TableName, about: [String; 5], counts: [String; 5]) -> Write {
     let columns = ["sync_name", "started_at", "finished_at", "outcome", "message"]
         .into_iter()
         .chain(COUNTS)

@@ -188,9 +188,15 @@ impl Sync<'_> {
             );
             self.work.set(work).expect("a sync is scanned once");
         } else {
+            let count_all = self.while_empty(|| {
+                let counts = self.offered("s", &[]).columns([Op::Insert.literal(), "COUNT(*)".into()]);
+                self.count_step(format!("Count the rows of {}", self.source_label()), counts)
+            });
+            let mut count_all = count_all.filter(|_| !self.finds(Op::LandsOutside));
             for Pass { purpose, rows, columns, sharing } in passes {
                 let ops = sql.select(&Select { hint: hint.clone(), ..rows }.column(named(&columns[0].1, "rowsync_op")));
-                steps.push(self.count_step(purpose, self.by_op(sql.derived(&ops, "c"))).shared(sharing));
+                let step = self.count_step(purpose, self.by_op(sql.derived(&ops, "c"))).shared(sharing);
+                steps.push(Step { first_load: count_all.take(), ..step });
             }
         }
         steps.extend((self.finds(Op::Delete) && job.key.is_empty()).then(|| self.tally(Op::Delete)).flatten());

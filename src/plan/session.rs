@@ -23,6 +23,7 @@ impl Planner<'_> {
             ("transaction", self.settings.owns_transaction),
             ("foreign_keys", has_keys),
             ("large_tables", is_large),
+            ("watermark", self.jobs.iter().any(|job| job.watermark.is_some())),
             ("recursion", self.is_recursive.get()),
         ];
         settings.extend(

@@ -12,6 +12,16 @@ use crate::{
 
 /// Small enough that one side's hash table stays in the processor's cache.
 const RANGE_ROWS: u64 = 20_000;
+const WIDE_RANGE_ROWS: u64 = 4_000;
+
+fn is_wide(fields: &[Field]) -> bool {
+    const MANY_COLUMNS: usize = 50;
+    let is_long = |field: &Field| match field.column.kind {
+        Kind::Text { chars: length, .. } | Kind::Binary { bytes: length, .. } => length.is_none_or(|most| most > 4000),
+        _ => field.column.kind == Kind::Json,
+    };
+    fields.len() >= MANY_COLUMNS || fields.iter().any(is_long)
+}
 
 /// Whether the bounds of a range survive as literals.
 fn has_plain_order(column: &Column) -> bool {
@@ -61,23 +71,20 @@ impl<'a> Sync<'a> {
                 && has_plain_order(&field.column)
                 && self.plain_column(field).is_some()
         };
+        let serves = |index: &&Index| {
+            !index.partial && (index.primary || job.split_key.is_some() || !self.can(Can::SlowIndexRanges))
+        };
         let shared_prefix = |index: &Index| {
             let fields = index.columns.iter().map_while(|name| job.field(name).filter(may_split)).collect_vec();
             let names = fields.iter().filter_map(|field| self.plain_column(field)).collect_vec();
             let length = |own: &Index| own.columns.iter().zip(&names).take_while(|(a, b)| a == *b).count();
-            let longest = |table: &Table| table.indexes.iter().filter(|own| !own.partial).map(length).max();
+            let longest = |table: &Table| table.indexes.iter().filter(serves).map(length).max();
             let indexed = job.source.shards.iter().map(|shard| longest(&shard.table).unwrap_or(0)).min().unwrap_or(0);
             // Only a range of one column has a place for NULL.
             let filled = fields.iter().take_while(|field| is_filled(field)).count().max(1);
             fields[..indexed.min(filled)].to_vec()
         };
-        job.table()
-            .indexes
-            .iter()
-            .filter(|index| !index.partial)
-            .map(shared_prefix)
-            .max_by_key(Vec::len)
-            .unwrap_or_default()
+        job.table().indexes.iter().filter(serves).map(shared_prefix).max_by_key(Vec::len).unwrap_or_default()
     }
 
     /// Rows with one key are in one range on both sides only if the ranges are of the key.
@@ -112,7 +119,7 @@ impl<'a> Sync<'a> {
         Some(Split {
             table: table.name.clone(),
             columns: fields.iter().map(column).collect::<Option<_>>()?,
-            rows: RANGE_ROWS,
+            rows: if is_wide(&job.fields) { WIDE_RANGE_ROWS } else { RANGE_ROWS },
         })
     }
 

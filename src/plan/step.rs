@@ -148,7 +148,7 @@ impl Split {
     }
 }
 
-/// A plain insert, which replaces a write if the target is still empty when its turn comes.
+/// A plain count or insert, which replaces a step if the target is still empty when its turn comes.
 #[derive(Clone, Debug)]
 pub struct FirstLoad {
     /// Returns a row if the target has any.

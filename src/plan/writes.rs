@@ -186,7 +186,9 @@ impl<'a> Sync<'a> {
         let mut rows = self.incoming("s", ops).filter(to.is_in("rowsync_shard"));
         if only_new && !self.job.key.is_empty() {
             let (join, is_new) = self.join_target(self.table_as(to.table, "t"));
-            rows = rows.join(join).filter([is_new]);
+            let looks_up = self.staged && self.is_large() && self.is_target_indexed() && self.job.spec.hints.is_empty();
+            let hint = self.sql.dialect.try_spell("lookup_hint", &[]).filter(|_| looks_up);
+            rows = Select { hint, ..rows.join(join).filter([is_new]) };
         }
         self.parents_first(&mut rows, &mut values);
         let (columns, values): (Vec<_>, Vec<_>) = values.into_iter().map(|item| (item.column, item.value)).unzip();
@@ -209,14 +211,19 @@ impl<'a> Sync<'a> {
         if self.orders_by_depth() { Step { batch: None, ..step } } else { step }
     }
 
-    fn first_load(&self, to: Destination) -> Option<Box<FirstLoad>> {
+    /// `step` takes the place of another while the target is empty.
+    pub fn while_empty(&self, step: impl FnOnce() -> Step) -> Option<Box<FirstLoad>> {
         (self.has_empty_target() && !self.staged && self.unfilled_column().is_none()).then(|| {
+            let any_row = self.sql.select(&Select::from(self.target("t")).column("1").limit(1));
+            Box::new(FirstLoad { any_row, step: step() })
+        })
+    }
+
+    fn first_load(&self, to: Destination) -> Option<Box<FirstLoad>> {
+        self.while_empty(|| {
             let sharing = self.load_split().map_or(Sharing::Main, Sharing::Ranges);
             let insert = || self.insert(to, &[Op::Insert], self.inserted_values(), false);
-            Box::new(FirstLoad {
-                any_row: self.sql.select(&Select::from(self.sql.table(&to.table.name)).column("1").limit(1)),
-                step: self.with_source_range(sharing.is_ranged(), insert).shared(sharing),
-            })
+            self.with_source_range(sharing.is_ranged(), insert).shared(sharing)
         })
     }
 

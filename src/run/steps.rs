@@ -9,9 +9,10 @@ use crate::{
 
 impl Runner<'_> {
     pub(super) async fn steps(&mut self, steps: &[Step]) -> Result<()> {
-        for group in steps.chunk_by(|a, b| a.sharing.is_shared() && b.sharing.is_shared()) {
+        let needs_no_turn = |step: &Step| step.sharing.is_shared() && step.first_load.is_none();
+        for group in steps.chunk_by(|a, b| needs_no_turn(a) && needs_no_turn(b)) {
             match group {
-                [step] if !step.sharing.is_shared() => self.step(step).await?,
+                [step] => self.step(step).await?,
                 shared => self.shared_steps(shared).await?,
             }
         }
@@ -40,6 +41,9 @@ impl Runner<'_> {
             && self.main.fetch(&load.any_row).await?.is_empty()
         {
             step = &load.step;
+        }
+        if step.sharing.is_shared() && step.changes.is_none() {
+            return self.shared_steps(std::slice::from_ref(step)).await;
         }
         if step.sharing.is_shared() {
             // Each range commits by itself, and may need the parents that earlier steps wrote.
