@@ -44,6 +44,11 @@ spell:
   default_collation: BINARY
   is_not_integer: typeof(<1>) NOT IN ('integer', 'null')
   default: null
+  materialize: LIMIT -1
+  # A stored copy gets an index only on values with the affinity of those sought, and no CAST suits a date.
+  text_affinity: CAST(<1> AS TEXT)
+  number_affinity: CAST(<1> AS NUMERIC)
+  no_affinity: +<1>
 
   show_bytes: "'0x' || hex(<1>)"
   char_length: length(<1>)

@@ -72,9 +72,9 @@ impl<'a> Value<'a> {
         value
     }
 
-    /// With `collated`, text also takes the target's collation, for use in joins and conditions.
-    pub fn into(self, to: &Column, collated: bool) -> Self {
-        let (not_null, from) = (self.of.not_null, self.of.clone());
+    /// With `joined`, it also takes the target's collation and affinity, for use in joins and conditions.
+    pub fn into(self, to: &Column, joined: bool) -> Self {
+        let (not_null, from, original) = (self.of.not_null, self.of.clone(), self.text.clone());
         let is_same_type = from.kind == to.kind
             && (to.kind != Kind::Other && !matches!(to.kind, Kind::Enum(_)) || same_name(&from.declared, &to.declared));
         let mut value = match &to.kind {
@@ -110,9 +110,17 @@ impl<'a> Value<'a> {
             }
             _ => value,
         };
+        let is_computed = value.text != original || from.declared.is_empty();
+        if joined && is_computed && !value.text.starts_with("CAST(") {
+            value = match &to.kind {
+                Kind::Text { .. } => value.apply("text_affinity", &[]),
+                kind if kind.is_number() => value.apply("number_affinity", &[]),
+                _ => value,
+            };
+        }
         let has_other_collation = value.of.collation != to.collation && to.kind.has_collation();
         let mut collation = value.of.collation.take();
-        if collated && has_other_collation {
+        if joined && has_other_collation {
             let name = to.collation.clone().or_else(|| value.sql.dialect.try_spell("default_collation", &[]));
             value.text = name.map_or(value.text.clone(), |name| value.spelled("collate", &[&name]));
             collation = to.collation.clone();

@@ -212,7 +212,9 @@ impl<'a> Sync<'a> {
         self.job
             .key_fields()
             .map(|field| {
+                let is_computed_date = b != "t" && field.column.kind.is_dated() && self.plain_column(field).is_none();
                 let (a, b) = (self.sql.column(a, field.name()), self.sql.column(b, field.name()));
+                let a = if is_computed_date { self.sql.dialect.convert("no_affinity", &[&a]) } else { a };
                 if !self.can_match_null(field) {
                     return format!("{b} = {a}");
                 }
