@@ -143,7 +143,8 @@ spell:
   number_type: decimal(65,20)
   serial_type: bigint NOT NULL AUTO_INCREMENT PRIMARY KEY
   drop_temporary_table: DROP TEMPORARY TABLE IF EXISTS <1>
-  table_options: ENGINE = InnoDB
+  # Persistent statistics lag by seconds, and those of an empty work table make lookups scan it.
+  table_options: ENGINE = InnoDB STATS_PERSISTENT = 0
   use_schema: USE <1>
   character_set: SET NAMES utf8mb4
   setting: SET SESSION <1> = <2>

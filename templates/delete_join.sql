@@ -4,8 +4,8 @@
 DELETE{{ hint }} FROM {{ rows.table }}
 {% elif rows.driver %}
 DELETE{{ hint }} {{ rows.alias }}
-FROM {{ rows.driver.relation }}
-{{ rows.driver.keyword }} {{ rows.table }} AS {{ rows.alias }} ON {{ rows.driver.on | all }}
+FROM {% include "joined_rows" %}
+
 {% else %}
 DELETE{{ hint }} {{ rows.alias }} FROM {{ rows.table }} AS {{ rows.alias }}
 {% endif %}

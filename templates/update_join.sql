@@ -1,7 +1,7 @@
 {% set rows = write.rows %}
 {% if rows.driver %}
-UPDATE{{ hint }} {{ rows.driver.relation }}
-{{ rows.driver.keyword }} {{ rows.table }} AS {{ rows.alias }} ON {{ rows.driver.on | all }}
+UPDATE{{ hint }} {% include "joined_rows" %}
+
 {% else %}
 UPDATE{{ hint }} {{ rows.table }} AS {{ rows.alias }}
 {% endif %}

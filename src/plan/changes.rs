@@ -195,6 +195,11 @@ impl Sync<'_> {
         self.accepted("s", &[]).filter(["s.rowsync_deletes = 1".into()])
     }
 
+    /// Those rows, each with the target row `t` that it names.
+    pub fn rows_asked_to_go(&self) -> Select {
+        self.for_joining(self.requested_deletes()).join(Join::inner(self.target("t"), self.same_key("s", "t")))
+    }
+
     /// Conditions on the source, which hold when the target row `alias` is to be deleted.
     fn source_drops(&self, alias: &str) -> Vec<String> {
         let (sql, job) = (self.sql, self.job);
@@ -215,10 +220,7 @@ impl Sync<'_> {
         let rows = self.current_rows().filter(tuning.ranged.then(|| self.target_range()));
         let job = self.job;
         match job.key_fields().find(|field| !self.can_match_null(field)) {
-            _ if job.mode == Mode::Changes => {
-                let deletes = self.requested_deletes();
-                deletes.join(Join::inner(self.target("t"), self.same_key("s", "t"))).filter(self.is_current("t"))
-            }
+            _ if job.mode == Mode::Changes => self.rows_asked_to_go().filter(self.is_current("t")),
             Some(marker) if job.mode != Mode::Overwrite && (tuning.hashed || tuning.ranged) => {
                 let keys = self.with_source_range(tuning.ranged && self.splits_both_sides(), || self.source_keys("s"));
                 let join = Join::left(keys, self.meeting(tuning, "t", "s"));
@@ -277,7 +279,7 @@ impl Sync<'_> {
                 rows.filter([sql.not_exists(Select::from(self.source_keys("n")).filter(self.same_key("t", "n")))])
             }
             Some(rows) => rows,
-            None if job.mode == Mode::Changes => self.requested_deletes(),
+            None if job.mode == Mode::Changes => self.for_joining(self.requested_deletes()),
             None => Select::default().filter(self.source_drops("t")),
         };
         let conditions = rows.conditions.into_iter().chain(self.is_current("t")).chain(self.is_not_kept("t")).collect();

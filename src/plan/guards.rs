@@ -184,7 +184,7 @@ impl Sync<'_> {
             );
         }
         if job.mode == Mode::Changes && self.finds(Op::HeldOutside) {
-            let rows = self.requested_deletes().join(Join::inner(self.target("t"), self.same_key("s", "t")));
+            let rows = self.rows_asked_to_go();
             let message = self.refusal(&[HELD_OUTSIDE, ""], &[self.show_key("s")]);
             steps.push(self.guard(
                 "Refuse to delete a row that does not belong to this sync",

@@ -130,7 +130,7 @@ impl<'a> Sync<'a> {
         let conditions =
             [inserted.conditions, self.is_open("t"), vec![any_of(&self.differences(fields.into_iter(), "s", "t"))]]
                 .concat();
-        let rows = self.touched(table, "t", Some(self.driver(inserted.from)), conditions);
+        let rows = self.driven(table, Some(inserted.from), conditions);
         Some(
             self.write(
                 format!("Link the new rows of {} to their new parents", self.target_label()),
@@ -154,7 +154,7 @@ impl<'a> Sync<'a> {
         conditions.push(any_of(
             &ends.iter().map(|column| format!("{} IS NOT NULL", self.sql.column("t", &column.name))).collect_vec(),
         ));
-        let rows = self.touched(table, "t", relation.map(|relation| self.driver(relation)), conditions);
+        let rows = self.driven(table, relation, conditions);
         let set = ends
             .iter()
             .map(|column| Assignment { column: self.sql.name(&column.name), value: "NULL".into() })
@@ -187,12 +187,7 @@ impl<'a> Sync<'a> {
         let set =
             key.columns.iter().zip(&key.referenced).filter(|(own, referenced)| own != referenced).map(other).collect();
         let (relation, conditions) = self.leaving_writes(&[Op::Delete]);
-        let rows = self.touched(
-            table,
-            "t",
-            relation.map(|relation| self.driver(relation)),
-            [conditions, linked(sql, key, "t", "t")].concat(),
-        );
+        let rows = self.driven(table, relation, [conditions, linked(sql, key, "t", "t")].concat());
         Some(
             self.write(
                 format!("Give the roots that leave {} another parent", self.target_label()),

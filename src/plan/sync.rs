@@ -352,6 +352,6 @@ impl<'a> Sync<'a> {
         conditions: Vec<String>,
     ) -> Touched {
         let identity = table.identity().map_or(vec!["rowid".into()], |columns| self.sql.names(columns));
-        Touched { table: self.sql.table(&table.name), alias, driver, conditions, identity }
+        Touched { table: self.sql.table(&table.name), alias, driver, leads: false, conditions, identity }
     }
 }

@@ -236,7 +236,7 @@ impl<'a> Sync<'a> {
             ));
             value = "s.rowsync_spare".into();
         }
-        let rows = self.touched(to.table, "t", Some(self.driver(sql.derived(&holders, "s"))), Vec::new());
+        let rows = self.driven(to.table, Some(sql.derived(&holders, "s")), Vec::new());
         let purpose =
             format!("Free the values of {}.{} that other rows take over", sql.label(&to.table.name), field.name());
         self.write(

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::{Action, Batch, FirstLoad, Op, Sharing, Step, sync::Sync};
 use crate::{
-    catalog::Table,
+    catalog::{Origin, Table},
     dialect::Can,
     job::Field,
-    render::{Assignment, Branch, Join, Select, Write, any_of, case},
+    render::{Assignment, Branch, Join, Select, Touched, Write, any_of, case},
     spec::Mode,
 };
 
@@ -35,13 +35,27 @@ impl<'a> Sync<'a> {
             .map(move |(at, table)| Destination { table, position: sharded.then_some(at) })
     }
 
-    /// Joins `relation` to the target by key. A work table drives the join, so that no unchanged row is read or locked.
-    pub fn driver(&self, relation: String) -> Join {
-        let is_forced = self.work.get().is_some() && self.can(Can::ForcedJoinOrder) && self.is_target_indexed();
-        Join {
+    /// Where writes cannot hash, a target without an index is scanned once, and looks each of its rows up.
+    fn target_leads(&self) -> bool {
+        self.can(Can::ForcedJoinOrder) && !self.is_target_indexed() && self.planner.catalog.origin != Origin::Spec
+    }
+
+    /// The rows `t` of `table` whose keys are in `relation`.
+    /// A work table drives the join, so that no unchanged row is read or locked.
+    pub fn driven(&self, table: &Table, relation: Option<String>, conditions: Vec<String>) -> Touched {
+        let leads = self.target_leads();
+        let is_forced = leads || self.can(Can::ForcedJoinOrder) && self.work.get().is_some();
+        let driver = relation.map(|relation| Join {
             keyword: if is_forced { "STRAIGHT_JOIN" } else { "JOIN" },
             ..Join::inner(relation, self.same_key("s", "t"))
-        }
+        });
+        Touched { leads, ..self.touched(table, "t", driver, conditions) }
+    }
+
+    /// The source rows `s`, ready to be joined to the target in a write.
+    pub fn for_joining(&self, rows: Select) -> Select {
+        let is_looked_up = self.target_leads() && self.work.get().is_none();
+        if is_looked_up { self.for_lookup(rows, "s", self.job.key_fields()) } else { rows }
     }
 
     fn batched(&self, purpose: String, to: Destination, ops: &[Op], write: Write) -> Step {
@@ -124,7 +138,7 @@ impl<'a> Sync<'a> {
             conditions = vec![self.has_op("s", &[op])];
         }
         conditions.extend(to.is_in("rowsync_from").filter(|_| relation.is_some()));
-        let rows = self.touched(to.table, "t", relation.map(|relation| self.driver(relation)), conditions);
+        let rows = self.driven(to.table, relation, conditions);
         let which = match job.mode {
             _ if op != Op::Delete => "that move to another shard",
             _ if job.key.is_empty() => "that the reload replaces",
@@ -154,7 +168,7 @@ impl<'a> Sync<'a> {
     /// Rewrites the rows that exist: `Update` those that differ, `Revive` those that were soft-deleted.
     fn update(&self, to: Destination, op: Op) -> Step {
         let name = self.sql.label(&to.table.name);
-        let incoming = self.incoming("s", &[op]).filter(to.is_in("rowsync_shard"));
+        let incoming = self.for_joining(self.incoming("s", &[op])).filter(to.is_in("rowsync_shard"));
         let (purpose, condition, set) = match op {
             Op::Revive => (
                 format!("Revive the rows of {name} that are back in the source"),
@@ -171,12 +185,8 @@ impl<'a> Sync<'a> {
                 }
             }
         };
-        let rows = self.touched(
-            to.table,
-            "t",
-            Some(self.driver(incoming.from)),
-            [incoming.conditions, self.in_scope("t"), condition].concat(),
-        );
+        let rows =
+            self.driven(to.table, Some(incoming.from), [incoming.conditions, self.in_scope("t"), condition].concat());
         self.batched(purpose, to, &[op], Write::Update { rows, set })
     }
 

@@ -85,6 +85,8 @@ pub struct Touched {
     pub alias: &'static str,
     /// The relation that picks the rows, if one does.
     pub driver: Option<Join>,
+    /// The table comes before that relation in the join.
+    pub leads: bool,
     pub conditions: Vec<String>,
     /// Columns that tell the table's rows apart, for engines that cannot join in a DELETE.
     pub identity: Vec<String>,
@@ -92,7 +94,7 @@ pub struct Touched {
 
 impl Touched {
     pub fn matching(table: String, alias: &'static str, conditions: Vec<String>) -> Self {
-        Self { table, alias, driver: None, conditions, identity: Vec::new() }
+        Self { table, alias, driver: None, leads: false, conditions, identity: Vec::new() }
     }
 }
 
