@@ -6,7 +6,7 @@ mirror:
     upsert and delete: "{{ delete() }}{{ upsert() }}"
     three joins: "{{ delete() }}{{ update(copy, differs) }}{{ insert() }}"
   also: [script, plan, writer, pt-table-sync, dbt]
-ten-million: {rows: 10000000, rivals: {}, on_request: true}
+ten-million: {rows: 10000000, on_request: true}
 thousand-rows: {rows: 1000, also: [script, plan]}
 text-key: {rows: 1000000, engines: [mysql], key: [code], extra: [[code, varchar(24) not null, "concat('SKU-', lpad(concat(n * 7, ''), 9, '0'))"]]}
 uuid-key: {rows: 1000000, engines: [mysql], key: [uuid], extra: [[uuid, binary(16) not null, "unhex(md5(concat(n, 'u')))"]]}

@@ -197,3 +197,13 @@ fn a_batched_first_load_needs_no_work_table_and_resumes() {
         assert!(db.rows_of("t") == db.rows_of("s"), "{engine}");
     }
 }
+
+#[test]
+fn a_target_without_an_index_is_mirrored_by_either_strategy() {
+    for (engine, strategy) in itertools::iproduct!(chosen(&SERVERS), ["staged", "direct"]) {
+        let db = drifted(engine, "create table heap (id int, v int);\ninsert into heap select * from t");
+        let text = format!("syncs: [{{source: s, target: heap, mode: mirror, key: id, strategy: {strategy}}}]");
+        assert_eq!(planned_and_run(&db, &text), [450, 900, 225, 0], "{engine} {strategy}");
+        assert!(db.rows_of("heap") == db.rows_of("s"), "{engine} {strategy}");
+    }
+}
