@@ -223,7 +223,8 @@ impl Bench<'_> {
             "dbt" => self.by_dbt(),
             "pt-table-sync" => {
                 let source = format!("h=127.0.0.1,P={},u=root,A=utf8mb4,D={},t=s", db.value("SELECT @@port"), db.name);
-                timed(Command::new(name).args(["--no-version-check", "--execute", &source, "t=t"])).0
+                timed(Command::new(name).args(["--no-version-check", "--no-check-slave", "--execute", &source, "t=t"]))
+                    .0
             }
             rival => {
                 let patience = if db.engine == "oceanbase" {
