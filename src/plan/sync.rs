@@ -287,6 +287,7 @@ impl<'a> Sync<'a> {
 
     pub fn has_op(&self, alias: &str, ops: &[Op]) -> String {
         match ops {
+            [] => self.sql.spell("never", &[]),
             [only] => format!("{alias}.rowsync_op = {}", only.literal()),
             _ => format!("{alias}.rowsync_op IN ({})", ops.iter().map(|op| op.literal()).join(", ")),
         }

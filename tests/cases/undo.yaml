@@ -115,3 +115,14 @@ old-backups-are-dropped:
       run: {inserted: 1}
     - undo: {deleted: 1}
     - undo: {exit: 3, says: no run}
+
+a-sync-that-applies-nothing-records-no-run:
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int primary key, v int);
+    insert into s values (1, 1), (2, 2);
+    insert into t values (2, 0);
+  sync: {mode: upsert, apply: delete, backup: true}
+  steps:
+    - run: {skipped: 2}
+      rows: {select * from t: [[2, 0]], select count(*) from rowsync_run: [[0]]}
