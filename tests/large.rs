@@ -57,7 +57,7 @@ fn tables_are_compared_in_ranges_whatever_their_key() {
              insert into s select {values}, n from {numbers} where n % 100 <> 1;
              insert into t select {values}, case when n % 50 = 0 then null else n end from {numbers} where n % 200 <> 2"
         ));
-        let options = Options { jobs: Some(3), ..db.options() };
+        let options = side_by_side(&db);
         for report in
             [rowsync::plan(&spec(MIRROR), &options, &Default::default()), rowsync::run(&spec(MIRROR), &options)]
         {

@@ -34,15 +34,11 @@ impl Sync<'_> {
         let is_same = format!("{} = {}", spelled("as_bytes", "r.row_data"), spelled("as_bytes", "s.rowsync_row"));
         let mut on = vec![format!("r.sync_name = {}", sql.text(&self.job.name)), is_same];
         let mut listed = sql.aliased(&sql.table(into), "r");
-        if let Some(stored) = sql
-            .dialect
-            .try_spell("materialize", &[])
-            .filter(|_| sql.dialect.spells("bucket") && !self.can(Can::HashJoins))
-        {
+        if !self.can(Can::HashJoins) {
             // The server indexes a stored copy, but not by long text.
             let bucket = format!("{} AS bucket", spelled("bucket", "r.row_data"));
             let rows = Select::from(listed).column("r.sync_name").column("r.row_data").column(bucket);
-            listed = sql.derived(&format!("{}\n{stored}", sql.select(&rows)), "r");
+            listed = sql.derived(&sql.stored(&rows), "r");
             on.push(format!("r.bucket = {}", spelled("bucket", "s.rowsync_row")));
         }
         rejected.join(Join::left(listed, on)).filter(["r.sync_name IS NULL".into()])

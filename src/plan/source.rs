@@ -368,16 +368,14 @@ impl Sync<'_> {
 
     /// `rows` for looking up by `fields`, one outer row at a time.
     pub fn for_lookup<'f>(&self, rows: Select, alias: &str, fields: impl Iterator<Item = &'f Field>) -> Select {
-        match self.sql.dialect.try_spell("materialize", &[]) {
-            Some(stored)
-                if !self.is_source_indexed_on(fields) && (!self.can(Can::HashJoins) || self.job.dedupe.is_empty()) =>
-            {
-                Select::from(
-                    self.sql
-                        .derived(&format!("{}\n{stored}", self.sql.select(&rows.column(format!("{alias}.*")))), alias),
-                )
-            }
-            _ => rows,
+        let sql = self.sql;
+        let needs_copy = sql.dialect.spells("materialize")
+            && !self.is_source_indexed_on(fields)
+            && (!self.can(Can::HashJoins) || self.job.dedupe.is_empty());
+        if needs_copy {
+            Select::from(sql.derived(&sql.stored(&rows.column(format!("{alias}.*"))), alias))
+        } else {
+            rows
         }
     }
 

@@ -185,20 +185,13 @@ impl<'a> Sync<'a> {
         let on = [self.same_key("s", "t"), self.is_open("t")].concat();
         // Without an index or a hash join, only a stored copy gets an index of its own.
         // The same servers need one to make a constant marker NULL.
-        let stored = sql
-            .dialect
-            .try_spell("materialize", &[])
-            .filter(|_| (marker.is_none() || !self.is_target_indexed()) && !self.can(Can::HashJoins));
+        let needs_copy = !self.can(Can::HashJoins) && (marker.is_none() || !self.is_target_indexed());
         match marker {
-            Some(marker) if stored.is_none() => {
-                (Join::left(target, on), format!("{} IS NULL", sql.column("t", marker)))
-            }
+            Some(marker) if !needs_copy => (Join::left(target, on), format!("{} IS NULL", sql.column("t", marker))),
             _ => {
-                let rows = sql.select(&Select::from(target).column("t.*").column("1 AS rowsync_found"));
-                (
-                    Join::left(sql.derived(&[Some(rows), stored].into_iter().flatten().join("\n"), "t"), on),
-                    "t.rowsync_found IS NULL".into(),
-                )
+                let rows = Select::from(target).column("t.*").column("1 AS rowsync_found");
+                let rows = if needs_copy { sql.stored(&rows) } else { sql.select(&rows) };
+                (Join::left(sql.derived(&rows, "t"), on), "t.rowsync_found IS NULL".into())
             }
         }
     }

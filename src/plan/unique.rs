@@ -221,19 +221,14 @@ impl<'a> Sync<'a> {
         let mut value = spare;
         if !self.parks_on_null(field) {
             let number = if self.can(Can::WindowFunctions) { "row_number" } else { "row_counter" };
-            let stored = |query: String| {
-                [Some(query), sql.dialect.try_spell("materialize", &[])].into_iter().flatten().join("\n")
-            };
-            let numbered = stored(
-                sql.select(
-                    &Select::from(sql.derived(&holders, "h"))
-                        .column("h.*")
-                        .column(format!("{} AS rowsync_n", sql.spell(number, &[]))),
-                ),
+            let numbered = sql.stored(
+                &Select::from(sql.derived(&holders, "h"))
+                    .column("h.*")
+                    .column(format!("{} AS rowsync_n", sql.spell(number, &[]))),
             );
-            holders = stored(sql.select(
+            holders = sql.stored(
                 &Select::from(sql.derived(&numbered, "r")).column("r.*").column(format!("{value} AS rowsync_spare")),
-            ));
+            );
             value = "s.rowsync_spare".into();
         }
         let rows = self.driven(to.table, Some(sql.derived(&holders, "s")), Vec::new());

@@ -141,6 +141,11 @@ impl Sql {
         self.aliased(&parenthesized(query), alias)
     }
 
+    /// A query that the server stores, instead of merging it into the one around it.
+    pub fn stored(&self, select: &Select) -> String {
+        [self.select(select)].into_iter().chain(self.dialect.try_spell("materialize", &[])).join("\n")
+    }
+
     pub fn select(&self, select: &Select) -> String {
         let from = match select.from.is_empty() {
             true => self
