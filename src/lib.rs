@@ -16,18 +16,20 @@
 //!
 //! Every function blocks. From async code, call it through `spawn_blocking`.
 
-mod catalog;
+mod bind;
+mod db;
 mod commands;
 mod dialect;
 mod error;
-mod job;
+mod emit;
 mod plan;
-mod render;
+mod schema;
+mod sql;
 mod run;
 mod spec;
 
 pub use commands::{Findings, Offline, Options, PlanOptions, Progress, SqlOptions, check, init, plan, run, sql, undo};
 pub use error::{Error, ErrorKind, Result};
-pub use render::Format;
+pub use emit::Format;
 pub use run::{Cascade, Explained, Report, RowChange, SyncReport, ValueChange};
 pub use spec::{Mode, Spec, Strategy};

@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use super::{Offline, Opening, Options, Session, explain, in_session};
 use crate::{
-    catalog::{Origin, Table, TableName},
+    schema::{Origin, Table, TableName},
     error::{Error, Result},
-    job::Job,
+    bind::BoundSync,
     plan::{Intent, Plan},
-    render::{Assignment, Select, Touched, Write},
+    emit::{Assignment, Select, Touched, Write},
     spec::Spec,
 };
 
@@ -45,7 +45,7 @@ pub fn check(spec: &Spec, options: &Options, offline: &Offline) -> Result<Findin
     )
 }
 
-fn unfilled_columns(job: &Job) -> Vec<String> {
+fn unfilled_columns(job: &BoundSync) -> Vec<String> {
     let required =
         job.unfilled_columns().filter(|_| !job.table().has_triggers && job.applies(crate::spec::Operation::Insert));
     required.map(|column| format!("{}: `{}` is NOT NULL, has no default and is not copied, so new rows are refused. Give it a value under `map`", job.name, column.name)).collect()
@@ -54,7 +54,7 @@ fn unfilled_columns(job: &Job) -> Vec<String> {
 pub fn index_advice(session: &Session) -> Vec<String> {
     let sql = &session.sql;
     let mut advice = Vec::new();
-    let mut advise = |job: &Job, table: &Table, columns: &[&str], effect: &str| {
+    let mut advise = |job: &BoundSync, table: &Table, columns: &[&str], effect: &str| {
         if !columns.is_empty()
             && !table.is_view
             && !table.planned

@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use super::{block_on, session::Server};
 use crate::{
-    catalog::{Catalog, Column, Table, TableName, Wanted, same_name},
+    schema::{Catalog, Column, Table, TableName, same_name},
+    db::Wanted,
     error::{Error, Result},
-    job::parse_table_name,
+    bind::parse_table_name,
     spec::Mode,
 };
 

@@ -12,11 +12,11 @@ pub use options::*;
 use session::{Opening, Session};
 
 use crate::{
-    catalog::TableName,
+    schema::TableName,
     error::{Error, ErrorKind, Result},
-    job::parse_table_name,
+    bind::parse_table_name,
     plan::{Intent, Settings},
-    render::{Format, Printer},
+    emit::{Format, Printer},
     run::Report,
     spec::{Spec, Strategy},
 };

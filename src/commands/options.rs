@@ -8,7 +8,7 @@ use std::{
 
 use clap::Args;
 
-use crate::{render::Format, spec::Strategy};
+use crate::{emit::Format, spec::Strategy};
 
 /// Is told what a run is doing.
 pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;

@@ -4,12 +4,12 @@ use itertools::Itertools;
 
 use super::{Offline, Options};
 use crate::{
-    catalog::Catalog,
+    schema::Catalog,
     dialect::Dialect,
     error::{At, Error, Result, bail},
-    job::{self, Job, Reader},
+    bind::{self, BoundSync, Reader},
     plan::{self, Intent, Plan, Settings, Surroundings},
-    render::Sql,
+    emit::Sql,
     run::{Address, Connection, Context, Report, Runner, Throttle},
     spec::{Spec, Variables, read_text},
 };
@@ -43,7 +43,7 @@ pub struct Session<'a> {
     pub server: Option<Server>,
     pub sql: Sql,
     pub catalog: Catalog,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<BoundSync>,
     pub surroundings: Surroundings,
     variables: Variables,
 }
@@ -56,7 +56,7 @@ pub struct Opening<'a> {
     /// Leave the rows unread, and so the sizes unknown.
     pub without_sizes: bool,
     /// A further table to look up.
-    pub also: Option<crate::catalog::TableName>,
+    pub also: Option<crate::schema::TableName>,
 }
 
 impl<'a> Session<'a> {
@@ -80,19 +80,19 @@ impl<'a> Session<'a> {
             }
         };
         let reader = Reader { sql: &sql, variables: &variables };
-        let chosen = job::choose(document, &options.only, reader)?;
+        let chosen = bind::choose(document, &options.only, reader)?;
         let surroundings = Surroundings {
-            pre_sql: job::hooks(&document.pre_sql, reader, false).at("pre_sql")?,
-            post_sql: job::hooks(&document.post_sql, reader, false).at("post_sql")?,
+            pre_sql: bind::hooks(&document.pre_sql, reader, false).at("pre_sql")?,
+            post_sql: bind::hooks(&document.post_sql, reader, false).at("post_sql")?,
             settings: session_settings(spec, &sql)?,
             ..Surroundings::default()
         };
-        let mut wanted = job::wanted(&chosen, reader);
+        let mut wanted = bind::wanted(&chosen, reader);
         wanted.tables.extend(opening.also);
         let mut catalog = match (&mut server, offline.and_then(|offline| offline.schema.as_ref())) {
             (Some(server), _) => {
                 let mut catalog = Catalog::read(&mut server.connection, &sql, &wanted).await?;
-                if !opening.without_sizes && (options.full_refresh || !chosen.iter().all(job::Chosen::reads_little)) {
+                if !opening.without_sizes && (options.full_refresh || !chosen.iter().all(bind::Chosen::reads_little)) {
                     catalog.measure(&mut server.connection, &sql, &wanted).await?;
                 }
                 catalog
@@ -102,7 +102,7 @@ impl<'a> Session<'a> {
             }
             (None, None) => Catalog::default(),
         };
-        if catalog.origin != crate::catalog::Origin::Spec {
+        if catalog.origin != crate::schema::Origin::Spec {
             catalog
                 .add_ddl(
                     "pre_sql",
@@ -114,9 +114,9 @@ impl<'a> Session<'a> {
         let home = catalog
             .search_path
             .first()
-            .filter(|home| !wanted.tables.iter().any(|table| crate::catalog::same_name(&table.schema, home)));
+            .filter(|home| !wanted.tables.iter().any(|table| crate::schema::same_name(&table.schema, home)));
         sql.implied_schema = home.cloned().unwrap_or_default();
-        let jobs = job::arrange(job::bind(&chosen, &catalog, Reader { sql: &sql, variables: &variables })?, &catalog);
+        let jobs = bind::arrange(bind::bind(&chosen, &catalog, Reader { sql: &sql, variables: &variables })?, &catalog);
         Ok(Self { options, server, sql, catalog, jobs, surroundings, variables })
     }
 
@@ -156,13 +156,13 @@ impl<'a> Session<'a> {
         tables.into_iter().for_each(|table| self.catalog.add(table.into()));
         let chosen: Vec<_> = syncs
             .iter()
-            .map(|(name, spec, _)| job::Chosen { path: "syncs".into(), name: name.clone(), spec })
+            .map(|(name, spec, _)| bind::Chosen { path: "syncs".into(), name: name.clone(), spec })
             .collect();
-        let mut jobs = job::bind(&chosen, &self.catalog, Reader { sql: &self.sql, variables: &self.variables })?;
+        let mut jobs = bind::bind(&chosen, &self.catalog, Reader { sql: &self.sql, variables: &self.variables })?;
         for (job, (.., filter)) in jobs.iter_mut().zip(&syncs) {
-            job.source.filter = Some(job::Fragment::trusted(filter.clone()));
+            job.source.filter = Some(bind::Fragment::trusted(filter.clone()));
         }
-        self.jobs = job::arrange(jobs, &self.catalog);
+        self.jobs = bind::arrange(jobs, &self.catalog);
         self.surroundings = Surroundings { settings: std::mem::take(&mut self.surroundings.settings), ..surroundings };
         Ok(())
     }
@@ -193,7 +193,7 @@ impl<'a> Session<'a> {
         if settings.intent == Intent::Count { runner.count().await } else { runner.run().await }
     }
 
-    fn throttle(&self, job: &Job) -> Result<Throttle> {
+    fn throttle(&self, job: &BoundSync) -> Result<Throttle> {
         let Some(spec) = &job.spec.throttle else { return Ok(Throttle::default()) };
         let title = &self.sql.dialect.title;
         for (key, is_given, query) in [

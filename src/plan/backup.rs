@@ -10,9 +10,9 @@ use itertools::Itertools;
 
 use super::{Action, Op, Step, reach::Fate, sync::Sync};
 use crate::{
-    catalog::{Column, Index, Table, TableName},
+    schema::{Column, Index, Table, TableName},
     error::{Result, bail},
-    render::{Join, Select, Write},
+    emit::{Join, Select, Write},
     spec::{Mode, short_hash},
 };
 
@@ -211,7 +211,7 @@ impl<'a> Sync<'a> {
                 .collect();
             let is_written = self
                 .is_not_kept("s")
-                .map(|not_kept| crate::render::any_of(&[format!("NOT {}", self.has_op("s", &[Op::Delete])), not_kept]));
+                .map(|not_kept| crate::emit::any_of(&[format!("NOT {}", self.has_op("s", &[Op::Delete])), not_kept]));
             let rows =
                 rows.columns(values).filter([sql.exists(self.incoming("s", &self.applied()).filter(is_written))]);
             self.step(

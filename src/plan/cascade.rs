@@ -3,8 +3,8 @@
 use super::reach::Fate;
 use super::{Op, Step, parents::linked, sync::Sync};
 use crate::{
-    catalog::{ForeignKey, Rule},
-    render::{Assignment, Join, Write},
+    schema::{ForeignKey, Rule},
+    emit::{Assignment, Join, Write},
 };
 
 impl Sync<'_> {

@@ -5,10 +5,10 @@ use itertools::Itertools;
 
 use super::{Op, sync::Sync};
 use crate::{
-    catalog::Kind,
+    schema::Kind,
     dialect::Can,
-    job::Field,
-    render::{Join, Select, all_of, any_of, case},
+    bind::Field,
+    emit::{Join, Select, all_of, any_of, case},
     spec::Mode,
 };
 
@@ -183,7 +183,7 @@ impl Sync<'_> {
     }
 
     /// What a row takes along to another shard, though the source does not supply it.
-    pub fn carried_columns(&self) -> Vec<&crate::catalog::Column> {
+    pub fn carried_columns(&self) -> Vec<&crate::schema::Column> {
         let columns = self.job.table().columns.iter().filter(|_| self.finds(Op::Move));
         columns
             .filter(|column| !column.generated && !column.numbered && self.job.field(&column.name).is_none())

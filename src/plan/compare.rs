@@ -1,9 +1,9 @@
 //! Stored values compared exactly, and shown to people.
 
 use crate::{
-    catalog::{Column, Kind, same_name},
+    schema::{Column, Kind, same_name},
     dialect::Can,
-    render::Sql,
+    emit::Sql,
 };
 
 /// A condition that holds when two values of the target's type are not exactly the same.

@@ -4,9 +4,9 @@
 use itertools::Itertools;
 
 use crate::{
-    catalog::{Column, Kind, Narrowed, same_name},
+    schema::{Column, Kind, Narrowed, same_name},
     dialect::Can,
-    render::{Sql, any_of, case},
+    emit::{Sql, any_of, case},
 };
 
 const TRUE_WORDS: [&str; 6] = ["1", "t", "true", "y", "yes", "on"];

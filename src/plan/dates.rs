@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::convert::Value;
 use crate::{
-    job::{DateFormat, Unit},
-    render::{Sql, case},
+    bind::{DateFormat, Unit},
+    emit::{Sql, case},
 };
 
 pub fn to_iso<'a>(sql: &'a Sql, value: Value<'a>, format: &DateFormat) -> Value<'a> {
@@ -109,6 +109,6 @@ pub fn to_iso<'a>(sql: &'a Sql, value: Value<'a>, format: &DateFormat) -> Value<
             value
         },
     );
-    value.of.kind = crate::catalog::Kind::TEXT;
+    value.of.kind = crate::schema::Kind::TEXT;
     value
 }

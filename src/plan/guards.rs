@@ -4,9 +4,9 @@ use itertools::{Either, Itertools};
 
 use super::{Action, Guard, Op, Step, Whole, compare::show, source::Detail, sync::Sync};
 use crate::{
-    catalog::Column,
+    schema::Column,
     dialect::Can,
-    render::{Join, Select, all_of, any_of, case, parenthesized},
+    emit::{Join, Select, all_of, any_of, case, parenthesized},
     spec::{Limit, Mode},
 };
 
@@ -99,7 +99,7 @@ impl Sync<'_> {
         if job.key.is_empty() || !job.dedupe.is_empty() || self.is_source_unique_on(job.key_fields()) {
             return None;
         }
-        let keys = job.key_fields().map(|field| crate::render::named(&self.value(field).text, &sql.name(field.name())));
+        let keys = job.key_fields().map(|field| crate::emit::named(&self.value(field).text, &sql.name(field.name())));
         let readable = self.has_bad_key().filter(|_| job.reject.is_some()).map(|bad| format!("NOT ({bad})"));
         let key = sql.columns("s", job.key_names());
         let rows =

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::{Action, Op, Step, changes::Tuning, compare::show, sync::Sync};
 use crate::{
-    catalog::{Column, Table, TableName},
-    job::Field,
-    render::{Select, Write, any_of, case},
+    schema::{Column, Table, TableName},
+    bind::Field,
+    emit::{Select, Write, any_of, case},
 };
 
 impl Sync<'_> {

@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::{Op, Step, parents::linked, reach::Fate, sync::Sync};
 use crate::{
-    catalog::TableName,
-    render::{Join, Select, any_of},
+    schema::TableName,
+    emit::{Join, Select, any_of},
     spec::OnReferenced,
 };
 
@@ -85,7 +85,7 @@ impl Sync<'_> {
         let mut query = sql.union("UNION", &seeds);
         if !upward.is_empty() {
             // A row that stays holds its own parent in turn.
-            let on = any_of(&upward.iter().map(|key| crate::render::all_of(&linked(sql, key, "c", "t"))).collect_vec());
+            let on = any_of(&upward.iter().map(|key| crate::emit::all_of(&linked(sql, key, "c", "t"))).collect_vec());
             let next = Select::from(sql.aliased("rowsync_tree", "c"))
                 .join(Join::inner(self.target("t"), vec![on]))
                 .filter(self.is_leaving("t"));

@@ -39,11 +39,11 @@ use sync::Sync;
 pub use undo::Undo;
 
 use crate::{
-    catalog::{Catalog, Column, TableName},
+    schema::{Catalog, Column, TableName},
     dialect::Can,
     error::{At, Error, Result},
-    job::{Hook, Job},
-    render::{Select, Sql, parenthesized},
+    bind::{Hook, BoundSync},
+    emit::{Select, Sql, parenthesized},
     spec::{Mode, Strategy},
 };
 
@@ -88,7 +88,7 @@ pub struct Surroundings {
 pub struct Planner<'a> {
     sql: &'a Sql,
     catalog: &'a Catalog,
-    jobs: &'a [Job],
+    jobs: &'a [BoundSync],
     settings: &'a Settings,
     syncs: OnceCell<&'a [Sync<'a>]>,
     work_tables: RefCell<Vec<work::Requested>>,
@@ -104,21 +104,21 @@ pub struct Planner<'a> {
 pub fn plan(
     sql: &Sql,
     catalog: &Catalog,
-    jobs: &[Job],
+    jobs: &[BoundSync],
     surroundings: &Surroundings,
     settings: &Settings,
 ) -> Result<Plan> {
     with_planner(sql, catalog, jobs, settings, |planner| planner.assemble(surroundings))
 }
 
-pub fn undo(sql: &Sql, catalog: &Catalog, jobs: &[Job], settings: &Settings) -> Result<Undo> {
+pub fn undo(sql: &Sql, catalog: &Catalog, jobs: &[BoundSync], settings: &Settings) -> Result<Undo> {
     with_planner(sql, catalog, jobs, settings, |planner| planner.undo())
 }
 
 fn with_planner<T>(
     sql: &Sql,
     catalog: &Catalog,
-    jobs: &[Job],
+    jobs: &[BoundSync],
     settings: &Settings,
     work: impl FnOnce(&Planner) -> Result<T>,
 ) -> Result<T> {
@@ -140,7 +140,7 @@ fn with_planner<T>(
         uses_variables: Cell::default(),
         is_recursive: Cell::default(),
     });
-    let choose = |(index, job): (usize, &Job)| {
+    let choose = |(index, job): (usize, &BoundSync)| {
         let mut sync = Sync::new(planner, index);
         (sync.staged, sync.reason) = planner.choose_strategy(job, sync.load_split().is_some()).at(&job.path)?;
         Ok(sync)

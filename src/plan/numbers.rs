@@ -2,9 +2,9 @@
 
 use super::convert::Value;
 use crate::{
-    catalog::{Column, Kind},
+    schema::{Column, Kind},
     dialect::Can,
-    render::case,
+    emit::case,
 };
 
 fn type_label(column: &Column) -> &str {

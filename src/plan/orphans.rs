@@ -3,10 +3,10 @@
 use super::parents::linked;
 use super::{Op, Step, compare::show, sync::Sync};
 use crate::{
-    catalog::{Column, ForeignKey, TableName},
+    schema::{Column, ForeignKey, TableName},
     dialect::Can,
-    job::Field,
-    render::{Join, Select, all_of, any_of, case},
+    bind::Field,
+    emit::{Join, Select, all_of, any_of, case},
     spec::{Mode, OnReferenced},
 };
 use itertools::Itertools;

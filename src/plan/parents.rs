@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::{Op, Step, sync::Sync};
 use crate::{
-    catalog::{Column, ForeignKey, Rule},
+    schema::{Column, ForeignKey, Rule},
     dialect::Can,
-    job::{Field, Job},
-    render::{Assignment, Join, Select, Sql, Touched, Write, all_of, any_of, case},
+    bind::{Field, BoundSync},
+    emit::{Assignment, Join, Select, Sql, Touched, Write, all_of, any_of, case},
 };
 
 /// Conditions that hold when the row `child` points at the row `parent`.
@@ -20,7 +20,7 @@ pub fn linked(sql: &Sql, key: &ForeignKey, child: &str, parent: &str) -> Vec<Str
 }
 
 /// The late keys that the engine would find broken halfway through the writes.
-pub fn fragile_keys<'a>(sql: &Sql, job: &'a Job) -> impl Iterator<Item = &'a ForeignKey> + use<'a> {
+pub fn fragile_keys<'a>(sql: &Sql, job: &'a BoundSync) -> impl Iterator<Item = &'a ForeignKey> + use<'a> {
     let is_checked_early = sql.dialect.can(Can::ChecksKeysRowByRow) || job.spec.commit_every.is_some();
     job.place.late_keys.iter().filter(move |key| !job.key.is_empty() && (key.child != key.parent || is_checked_early))
 }

@@ -2,9 +2,9 @@
 
 use super::{Op, Step, parents::linked, sync::Sync};
 use crate::{
-    catalog::{Column, ForeignKey, Rule, Table, TableName},
+    schema::{Column, ForeignKey, Rule, Table, TableName},
     dialect::Can,
-    render::{Join, Select, any_of, parenthesized},
+    emit::{Join, Select, any_of, parenthesized},
     spec::OnReferenced,
 };
 use itertools::Itertools;
@@ -196,7 +196,7 @@ impl<'a> Sync<'a> {
                 Select { joins: middle.to_vec(), ..Select::from(first.relation.clone()) }
                     .filter([first.on.clone(), last.on.clone()].concat()),
             ),
-            direct => crate::render::all_of(&direct[0].on),
+            direct => crate::emit::all_of(&direct[0].on),
         };
         tree.join(Join::inner(self.table_as(table, "c"), vec![any_of(&loops.iter().map(leads_there).collect_vec())]))
     }

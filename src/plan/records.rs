@@ -2,9 +2,9 @@
 
 use super::{Action, Op, Step, source::Detail, sync::Sync, work::WorkTable};
 use crate::{
-    catalog::TableName,
+    schema::TableName,
     dialect::Can,
-    render::{Join, Select, Write},
+    emit::{Join, Select, Write},
     spec::Mode,
 };
 
@@ -136,13 +136,13 @@ impl Sync<'_> {
             (self.sql, self.job.log.as_ref().filter(|_| self.planner.settings.intent == super::Intent::Print)?);
         let conditions = vec![format!("l.sync_name = {}", sql.text(&self.job.name)), "l.finished_at IS NULL".into()];
         let rows = self.own_rows(log, "l", conditions);
-        let set = vec![crate::render::Assignment { column: "finished_at".into(), value: sql.spell("clock", &[]) }];
+        let set = vec![crate::emit::Assignment { column: "finished_at".into(), value: sql.spell("clock", &[]) }];
         Some(self.step("Log when it finished", Action::Write(Write::Update { rows, set })))
     }
 }
 
 /// `about` is the sync's name, its start and end, the outcome and the message.
-pub fn log_entry(sql: &crate::render::Sql, log: &TableName, about: [String; 5], counts: [String; 5]) -> Write {
+pub fn log_entry(sql: &crate::emit::Sql, log: &TableName, about: [String; 5], counts: [String; 5]) -> Write {
     let columns = ["sync_name", "started_at", "finished_at", "outcome", "message"]
         .into_iter()
         .chain(COUNTS)

@@ -12,8 +12,8 @@ use super::{
     sync::Sync,
 };
 use crate::{
-    catalog::{ForeignKey, Table, TableName},
-    render::{Join, Select, any_of, parenthesized},
+    schema::{ForeignKey, Table, TableName},
+    emit::{Join, Select, any_of, parenthesized},
     spec::OnReferenced,
 };
 

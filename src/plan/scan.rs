@@ -9,10 +9,10 @@ use super::{
     work::WorkTable,
 };
 use crate::{
-    catalog::{Column, Kind},
+    schema::{Column, Kind},
     dialect::Can,
-    job::Field,
-    render::{Select, Write, named},
+    bind::Field,
+    emit::{Select, Write, named},
     spec::Mode,
 };
 

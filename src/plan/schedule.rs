@@ -5,8 +5,8 @@ use super::{Action, Intent, Plan, Planner, Step, Surroundings, backup, single};
 use crate::{
     dialect::Can,
     error::{At, Error, Result},
-    job::Hook,
-    render::Select,
+    bind::Hook,
+    emit::Select,
     spec::Mode,
 };
 

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::{Action, Guard, Intent, Lock, Plan, Planner};
 use crate::{
-    catalog::{Index, Origin},
+    schema::{Index, Origin},
     dialect::Can,
-    render::{Select, Write, all_of},
+    emit::{Select, Write, all_of},
 };
 
 impl Planner<'_> {

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::{Intent, Op, Sharing, Split, sync::Sync};
 use crate::{
-    catalog::{Catalog, Column, Index, Kind, Table},
+    schema::{Catalog, Column, Index, Kind, Table},
     dialect::Can,
-    job::Field,
+    bind::Field,
     spec::Mode,
 };
 
@@ -51,7 +51,7 @@ impl<'a> Sync<'a> {
     pub fn has_workers(&self) -> bool {
         let (job, planner) = (self.job, self.planner);
         let scope_needs_now = || {
-            let tracked = |scope: &crate::job::Fragment| {
+            let tracked = |scope: &crate::bind::Fragment| {
                 [Op::Insert, Op::Update].iter().flat_map(|op| self.tracked(*op)).any(|(to, _)| scope.mentions(&to.name))
             };
             job.target.scope.iter().any(tracked)

@@ -6,7 +6,7 @@ use super::{Action, Op, Step, changes::Tuning, sync::Sync};
 use crate::{
     dialect::Can,
     error::{Error, Result},
-    render::{Assignment, Branch, Join, Select, Write, named},
+    emit::{Assignment, Branch, Join, Select, Write, named},
     spec::Mode,
 };
 

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::{compare::show, convert::Value, dates, sync::Sync};
 use crate::{
-    catalog::{Catalog, Column, Kind},
+    schema::{Catalog, Column, Kind},
     dialect::Can,
-    job::{Field, Fragment, Job},
-    render::{Select, Sql, any_of, case, named},
+    bind::{Field, Fragment, BoundSync},
+    emit::{Select, Sql, any_of, case, named},
     spec::Mode,
 };
 
@@ -24,7 +24,7 @@ pub enum Detail {
 }
 
 /// What `:shard` stands for once the shards are read as one.
-fn shard_value(sql: &Sql, job: &Job) -> Option<String> {
+fn shard_value(sql: &Sql, job: &BoundSync) -> Option<String> {
     match &job.source.shards[..] {
         [] => None,
         [only] => Some(sql.text(&only.label)),
@@ -32,11 +32,11 @@ fn shard_value(sql: &Sql, job: &Job) -> Option<String> {
     }
 }
 
-fn over_source(sql: &Sql, job: &Job, fragment: &Fragment) -> String {
+fn over_source(sql: &Sql, job: &BoundSync, fragment: &Fragment) -> String {
     fragment.plain(sql, shard_value(sql, job).as_deref())
 }
 
-pub fn field_value<'a>(sql: &'a Sql, job: &Job, catalog: &Catalog, field: &Field) -> Value<'a> {
+pub fn field_value<'a>(sql: &'a Sql, job: &BoundSync, catalog: &Catalog, field: &Field) -> Value<'a> {
     let (name, table) = (&field.column.name, job.table());
     let mut value = Value::new(sql, over_source(sql, job, &field.value), &field.value_type);
     if field.is_default {
@@ -316,7 +316,7 @@ impl Sync<'_> {
     /// A source column in a form that JSON text can hold.
     fn row_member(&self, name: &str) -> String {
         let (sql, value) = (self.sql, self.sql.name(name));
-        match crate::catalog::find_column(&self.job.source.columns, name).filter(|_| sql.dialect.spells("to_charset")) {
+        match crate::schema::find_column(&self.job.source.columns, name).filter(|_| sql.dialect.spells("to_charset")) {
             Some(column) if column.kind.has_collation() => sql.spell("to_text", &[&value]),
             Some(column) if matches!(column.kind, Kind::Binary { .. } | Kind::Bit | Kind::Other) => {
                 show(sql, &value, &Column { not_null: true, ..column.clone() })

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    catalog::{Column, TableName},
-    job::Hook,
-    render::{Select, Write},
+    schema::{Column, TableName},
+    bind::Hook,
+    emit::{Select, Write},
     spec::Strategy,
 };
 

@@ -8,16 +8,16 @@ use super::{
     reach::{Fate, fate},
 };
 use crate::{
-    catalog::{Catalog, ForeignKey, Kind, Origin, TableName},
+    schema::{Catalog, ForeignKey, Kind, Origin, TableName},
     dialect::Can,
     error::{Error, Result},
-    job::{Field, Job},
+    bind::{Field, BoundSync},
     spec::{Mode, OnReferenced, Strategy},
 };
 
 impl Planner<'_> {
     /// Whether deletes follow foreign keys around a cycle, which takes a recursive query.
-    pub fn follows_cycles(&self, job: &Job) -> bool {
+    pub fn follows_cycles(&self, job: &BoundSync) -> bool {
         let mut graph = DiGraphMap::<&TableName, ()>::new();
         let mut pending = Vec::from_iter(job.removes_rows().then(|| &job.table().name));
         while let Some(table) = pending.pop() {
@@ -37,7 +37,7 @@ impl Planner<'_> {
     }
 
     /// What direct writes cannot do, because each of them finds its rows anew.
-    fn needs_work_table(&self, job: &Job, loads_in_ranges: bool) -> Option<&'static str> {
+    fn needs_work_table(&self, job: &BoundSync, loads_in_ranges: bool) -> Option<&'static str> {
         let has_other_unique_index = job.table().unique_indexes().count() > 1;
         let needs = [
             (job.is_sharded(), "the target is sharded"),
@@ -64,7 +64,7 @@ impl Planner<'_> {
     }
 
     /// Refuses what this version of the server cannot do exactly.
-    fn require_version(&self, job: &Job) -> Result<()> {
+    fn require_version(&self, job: &BoundSync) -> Result<()> {
         let dialect = &self.sql.dialect;
         if self.follows_cycles(job) {
             dialect.require(Can::RecursiveQueries, "a delete that follows foreign keys around a cycle")?;
@@ -96,7 +96,7 @@ impl Planner<'_> {
     }
 
     /// Whether `job` is staged, and the reason.
-    pub fn choose_strategy(&self, job: &Job, loads_in_ranges: bool) -> Result<(bool, String)> {
+    pub fn choose_strategy(&self, job: &BoundSync, loads_in_ranges: bool) -> Result<(bool, String)> {
         let (settings, dialect) = (self.settings, &self.sql.dialect);
         self.require_version(job)?;
         let asked = settings.strategy.or(job.spec.strategy).unwrap_or_default();

@@ -6,17 +6,17 @@ use itertools::Itertools;
 
 use super::{Action, Guard, Op, Planner, Step, compare, convert::Value};
 use crate::{
-    catalog::{Column, Kind, Table, TableName, same_name},
+    schema::{Column, Kind, Table, TableName, same_name},
     dialect::Can,
-    job::{Field, Job},
-    render::{Join, Select, Sql, Touched, Write, all_of, any_of},
+    bind::{Field, BoundSync},
+    emit::{Join, Select, Sql, Touched, Write, all_of, any_of},
     spec::{Mode, Operation},
 };
 
 pub struct Sync<'a> {
     pub planner: &'a Planner<'a>,
     pub sql: &'a Sql,
-    pub job: &'a Job,
+    pub job: &'a BoundSync,
     pub index: usize,
     /// For each field, its value over the source's columns.
     pub values: Vec<Value<'a>>,

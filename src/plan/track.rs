@@ -2,9 +2,9 @@
 
 use super::{Op, sync::Sync};
 use crate::{
-    catalog::{Column, Kind},
-    job::Flag,
-    render::{Assignment, any_of},
+    schema::{Column, Kind},
+    bind::Flag,
+    emit::{Assignment, any_of},
     spec::{Mode, Scalar},
 };
 

@@ -9,9 +9,9 @@ use super::{
     sync::Sync,
 };
 use crate::{
-    catalog::{Table, TableName},
+    schema::{Table, TableName},
     error::{Error, Result},
-    render::{Assignment, Join, Select, Write, any_of},
+    emit::{Assignment, Join, Select, Write, any_of},
     spec::{List, Mode, OnReferenced, OpSpec, Short, SourceSpec, SyncSpec, TargetSpec, Text},
 };
 
@@ -120,7 +120,7 @@ impl Sync<'_> {
         let is_as_left = sql.exists(
             Select::from(self.table_as(backup.of, "t"))
                 .filter(same_row("t"))
-                .filter([format!("NOT {}", crate::render::parenthesized(&any_of(&differences.collect_vec())))]),
+                .filter([format!("NOT {}", crate::emit::parenthesized(&any_of(&differences.collect_vec())))]),
         );
         let changed = self.images(backup, "b", &[AFTER, NEW]).filter([format!("NOT {is_as_left}")]);
         let was_deleted = sql.not_exists(self.images(backup, "a", &[AFTER]).filter(same_row("a")));

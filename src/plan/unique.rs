@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::{Op, Step, numbers::number_range, source::one_if, sync::Sync, writes::Destination};
 use crate::{
-    catalog::{Index, Kind},
+    schema::{Index, Kind},
     dialect::Can,
-    job::Field,
-    render::{Assignment, Join, Select, Write, all_of, any_of, case},
+    bind::Field,
+    emit::{Assignment, Join, Select, Write, all_of, any_of, case},
 };
 
 impl<'a> Sync<'a> {

@@ -5,9 +5,9 @@ use itertools::Itertools;
 
 use super::{Action, Step, source::Detail, sync::Sync};
 use crate::{
-    catalog::{Index, Kind, TableName},
-    job::Watermark,
-    render::{Assignment, Select, Write, case},
+    schema::{Index, Kind, TableName},
+    bind::Watermark,
+    emit::{Assignment, Select, Write, case},
     spec::short_hash,
 };
 

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::{Action, Intent, Plan, Planner, Step, sync::Sync};
 use crate::{
-    catalog::{Column, Index, Kind, Table, TableName},
+    schema::{Column, Index, Kind, Table, TableName},
     dialect::Can,
-    render::{NewTable, Select, Touched, Write},
+    emit::{NewTable, Select, Touched, Write},
     spec::short_hash,
 };
 
@@ -218,7 +218,7 @@ impl Sync<'_> {
         steps: &mut Vec<Step>,
     ) -> String {
         if !self.staged || self.planner.only_reads() {
-            return crate::render::parenthesized(query);
+            return crate::emit::parenthesized(query);
         }
         let names: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
         let shape = WorkTable {

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::{Action, Batch, FirstLoad, Op, Sharing, Step, sync::Sync};
 use crate::{
-    catalog::{Origin, Table},
+    schema::{Origin, Table},
     dialect::Can,
-    job::Field,
-    render::{Assignment, Branch, Join, Select, Touched, Write, any_of, case},
+    bind::Field,
+    emit::{Assignment, Branch, Join, Select, Touched, Write, any_of, case},
     spec::Mode,
 };
 
@@ -376,7 +376,7 @@ impl<'a> Sync<'a> {
     pub fn upsert_obstacle(&self) -> Option<&'static str> {
         let (job, table) = (self.job, self.job.table());
         let key = job.key_names();
-        let is_key = |index: &crate::catalog::Index| {
+        let is_key = |index: &crate::schema::Index| {
             !index.partial
                 && index.columns.len() == key.len()
                 && index.columns.iter().all(|name| key.contains(&name.as_str()))
@@ -417,7 +417,7 @@ impl<'a> Sync<'a> {
         });
         let (columns, values): (Vec<_>, Vec<_>) = fields
             .chain(tracked)
-            .map(|item| (item.column.clone(), crate::render::named(&item.value, &item.column)))
+            .map(|item| (item.column.clone(), crate::emit::named(&item.value, &item.column)))
             .unzip();
         let update = self
             .assignments(if self.finds(Op::Revive) { Op::Revive } else { Op::Update })

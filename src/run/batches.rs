@@ -6,7 +6,7 @@ use super::{Address, Connection, Runner};
 use crate::{
     error::{Error, ErrorKind, Result},
     plan::{Batch, Step},
-    render::{Select, Write},
+    emit::{Select, Write},
 };
 
 const POLL: Duration = Duration::from_millis(250);

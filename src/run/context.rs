@@ -13,7 +13,7 @@ use super::{Address, Connection, Throttle};
 use crate::{
     error::{Error, ErrorKind, Result},
     plan::Plan,
-    render::Sql,
+    emit::Sql,
 };
 
 const STOP_POLL: Duration = Duration::from_millis(50);

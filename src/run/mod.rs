@@ -1,8 +1,6 @@
 //! Sends a plan to the server: the lock, the transaction, retries and cleaning up.
 
-mod address;
 mod batches;
-mod connection;
 mod context;
 mod ranges;
 mod report;
@@ -11,9 +9,8 @@ mod workers;
 
 use std::time::{Duration, Instant};
 
-pub use address::Address;
 pub use batches::Throttle;
-pub use connection::{Connection, Row};
+pub use crate::db::{Address, Connection, Row};
 pub use context::Context;
 use report::Tally;
 pub use report::{Cascade, Explained, Report, RowChange, SyncReport, ValueChange};

@@ -5,11 +5,11 @@ use itertools::Itertools;
 
 use super::Connection;
 use crate::{
-    catalog::{Column, Kind},
+    schema::{Column, Kind},
     dialect::Can,
     error::Result,
     plan::Split,
-    render::{Select, Sql},
+    emit::{Select, Sql},
 };
 
 /// Hands out ranges: each starts after the bound of the one before.

@@ -4,7 +4,7 @@ use super::{Cascade, Row, RowChange, Runner, ValueChange};
 use crate::{
     error::{Error, ErrorKind, Result},
     plan::{Action, Guard, Op, Step, Whole},
-    render::Select,
+    emit::Select,
 };
 
 impl Runner<'_> {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Binder, Field, OpColumn, Shard, Source, Target, fragment::Owner, names::listed_tables, query_columns};
 use crate::{
-    catalog::{Column, Kind, Origin, Table, TableName, same_name},
+    schema::{Column, Kind, Origin, Table, TableName, same_name},
     error::{At, Error, Result, bail},
     spec::{NewColumns, Text},
 };

@@ -23,7 +23,8 @@ pub use names::parse_table_name;
 pub use order::arrange;
 
 use crate::{
-    catalog::{Catalog, Column, TableName, Wanted, find_column},
+    schema::{Catalog, Column, TableName, find_column},
+    db::Wanted,
     error::{At, Error, Result, bail},
     spec::{Document, List, Mode, SyncSpec, Text},
 };
@@ -107,7 +108,7 @@ pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
 }
 
 /// Binds every sync, and reports the problems of all of them together.
-pub fn bind(syncs: &[Chosen], catalog: &Catalog, reader: Reader) -> Result<Vec<Job>> {
+pub fn bind(syncs: &[Chosen], catalog: &Catalog, reader: Reader) -> Result<Vec<BoundSync>> {
     let mut catalog = catalog.clone();
     let (jobs, errors): (Vec<_>, Vec<_>) = syncs
         .iter()
@@ -126,7 +127,7 @@ pub fn bind(syncs: &[Chosen], catalog: &Catalog, reader: Reader) -> Result<Vec<J
     Ok(jobs)
 }
 
-fn bind_one(sync: &Chosen, catalog: &Catalog, reader: Reader) -> Result<Job> {
+fn bind_one(sync: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundSync> {
     let spec = sync.spec;
     let Some(mode) = spec.mode else {
         bail!("mode", "this sync has no `mode`"; "use one of: mirror, upsert, append, overwrite, reload, changes, history")
@@ -150,7 +151,7 @@ fn bind_one(sync: &Chosen, catalog: &Catalog, reader: Reader) -> Result<Job> {
     let target = binder.target(&source, &mapped, op.as_ref(), &unused)?;
     let track = binder.track(&target.tables[0]).at("track")?;
     let columns::Columns { fields, key, resets } = binder.columns(&source, &target.tables[0], mapped, &track)?;
-    let mut job = Job {
+    let mut job = BoundSync {
         path: sync.path.clone(),
         name: sync.name.clone(),
         mode,

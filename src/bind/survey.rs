@@ -1,7 +1,7 @@
 //! Walks parsed SQL for the names and tables in it.
 
 use crate::{
-    catalog::TableName,
+    schema::TableName,
     error::{Error, Result},
 };
 use sqlparser::ast::{Expr, Ident, ObjectName, Query, SetExpr, Statement, Visit, Visitor};

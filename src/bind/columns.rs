@@ -6,7 +6,7 @@ use super::{
     Binder, DateFormat, Field, Fragment, Source, Track, infer::expression_type, no_such_column, require_column,
 };
 use crate::{
-    catalog::{Column, Kind, Table, find_column, same_name},
+    schema::{Column, Kind, Table, find_column, same_name},
     error::{At, Error, Result, bail},
     spec::{FieldSpec, List, Mode, Text},
 };

@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Printer, literal::comment_text};
-use crate::{catalog::Origin, spec::Strategy};
+use super::Printer;
+use crate::sql::comment_text;
+use crate::{schema::Origin, spec::Strategy};
 
 const WIDTH: usize = 120;
 const RIGHTS: [&str; 4] = ["SELECT", "INSERT", "UPDATE", "DELETE"];

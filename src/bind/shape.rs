@@ -2,7 +2,7 @@
 
 use super::{Binder, Field, OpColumn, Source, require_column};
 use crate::{
-    catalog::{Column, Index, Kind, Table, TableName, find_column, same_name},
+    schema::{Column, Index, Kind, Table, TableName, find_column, same_name},
     dialect::Can,
     error::{At, Error, Result, bail},
     spec::{Mode, NewColumns},

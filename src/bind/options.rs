@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Binder, Job, OpColumn, Reject, Source, Watermark, fragment::OrderTerm, require_column};
+use super::{Binder, BoundSync, OpColumn, Reject, Source, Watermark, fragment::OrderTerm, require_column};
 use crate::{
-    catalog::{Kind, find_column},
+    schema::{Kind, find_column},
     dialect::Can,
     error::{At, Error, Result, bail},
     spec::{List, Lookback, Mode, Operation, RejectSpec, Text},
@@ -119,7 +119,7 @@ impl Binder<'_> {
     }
 
     /// Fills in what depends on the whole job, and refuses keys that do not go together.
-    pub(super) fn finish(&self, job: &mut Job) -> Result<()> {
+    pub(super) fn finish(&self, job: &mut BoundSync) -> Result<()> {
         let dialect = &self.reader.sql.dialect;
         let fragments = job
             .source
@@ -156,7 +156,7 @@ impl Binder<'_> {
         Ok(())
     }
 
-    fn check_mode(&self, job: &Job) -> Result<()> {
+    fn check_mode(&self, job: &BoundSync) -> Result<()> {
         let (spec, mode) = (self.spec, self.mode);
         let is_partial =
             job.source.filter.is_some() || job.source.query.as_ref().is_some_and(|query| query.has_variables);
@@ -201,7 +201,7 @@ impl Binder<'_> {
         }
     }
 
-    fn check_target(&self, job: &Job) -> Result<()> {
+    fn check_target(&self, job: &BoundSync) -> Result<()> {
         let (table, title) = (job.table(), &job.table().name.name);
         if let Some(engine) = job
             .target

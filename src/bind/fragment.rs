@@ -9,9 +9,9 @@ use sqlparser::{
 
 use super::survey::{MAX_DEPTH, Survey};
 use crate::{
-    catalog::{Column, TableName, find_column, same_name},
+    schema::{Column, TableName, find_column, same_name},
     error::{Error, Result},
-    render::Sql,
+    emit::Sql,
     spec::{Scalar, Variable, Variables},
 };
 
@@ -296,7 +296,7 @@ impl Reader<'_> {
             }
             Variable::Value(value) => (Piece::Text(self.sql.literal(value)), Token::make_keyword("NULL")),
             Variable::Open => {
-                let open = crate::render::placeholder(name);
+                let open = crate::emit::placeholder(name);
                 fragment.parameters.push(open.clone());
                 (Piece::Text(open), text_token)
             }

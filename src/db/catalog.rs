@@ -6,12 +6,12 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use minijinja::context;
 
-use super::{Catalog, Column, ForeignKey, Index, Kind, Narrowed, Origin, Rule, Table, TableName, same_name};
+use super::{Connection, Row};
+use crate::schema::{Catalog, Column, ForeignKey, Index, Kind, Narrowed, Origin, Rule, Table, TableName, same_name};
 use crate::{
     dialect::{Can, Dialect},
     error::Result,
-    render::{Select, Sql},
-    run::{Connection, Row},
+    emit::{Select, Sql},
 };
 
 /// What a spec needs from the catalog.
@@ -37,7 +37,7 @@ impl Catalog {
         let mut catalog = Self { origin: Origin::Server, ..Self::default() };
         let path = connection.fetch(&query("search_path", &[], &[])).await?;
         catalog.search_path = path.iter().filter_map(|row| row.get(0).map(str::to_owned)).collect();
-        catalog.foreign_keys = foreign_keys(&connection.fetch(&query("foreign_keys", &[], &[])).await?);
+        catalog.foreign_keys = foreign_keys(&connection.fetch(&query("foreign_keys", &[], &[])).await?).into_iter().collect();
 
         let written = wanted.tables.iter().map(|table| &table.schema).chain(&wanted.schemas).unique();
         let related = catalog.foreign_keys.iter().flat_map(|key| [&key.child.schema, &key.parent.schema]);

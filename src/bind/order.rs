@@ -5,11 +5,11 @@ use petgraph::{
     graph::{DiGraph, NodeIndex},
 };
 
-use super::Job;
-use crate::catalog::{Catalog, ForeignKey, TableName};
+use super::BoundSync;
+use crate::schema::{Catalog, ForeignKey, TableName};
 
 /// Sorts the jobs and gives each its place.
-pub fn arrange(jobs: Vec<Job>, catalog: &Catalog) -> Vec<Job> {
+pub fn arrange(jobs: Vec<BoundSync>, catalog: &Catalog) -> Vec<BoundSync> {
     let order = sorted(&jobs, catalog);
     let mut unplaced: Vec<_> = jobs.into_iter().map(Some).collect();
     let mut jobs: Vec<_> = order.into_iter().filter_map(|at| unplaced[at].take()).collect();
@@ -17,7 +17,7 @@ pub fn arrange(jobs: Vec<Job>, catalog: &Catalog) -> Vec<Job> {
 
     let mut wave_start = 0;
     for at in 1..jobs.len() {
-        let has_hooks = |job: &Job| !job.pre_sql.is_empty() || !job.post_sql.is_empty();
+        let has_hooks = |job: &BoundSync| !job.pre_sql.is_empty() || !job.post_sql.is_empty();
         let reads_cascade = |from: usize, to: usize| jobs[to].reads.iter().any(|table| reaches[from].contains(table));
         let clashes = |earlier: usize| {
             has_hooks(&jobs[earlier])
@@ -69,36 +69,36 @@ pub fn arrange(jobs: Vec<Job>, catalog: &Catalog) -> Vec<Job> {
     jobs
 }
 
-fn is_reached(job: &Job, reach: &[TableName]) -> bool {
+fn is_reached(job: &BoundSync, reach: &[TableName]) -> bool {
     reach.iter().any(|table| job.writes_to(table))
 }
 
 /// Whether an ON UPDATE action can change rows of `child`'s target when `parent` updates its own.
-fn updates_children(parent: &Job, child: &Job, catalog: &Catalog) -> bool {
+fn updates_children(parent: &BoundSync, child: &BoundSync, catalog: &Catalog) -> bool {
     let is_updated = |name: &String| parent.field(name).is_some_and(|field| field.updated && !parent.is_key(field));
     catalog
         .references_to(&parent.table().name)
         .any(|key| child.writes_to(&key.child) && !key.on_update.forbids() && key.referenced.iter().any(is_updated))
 }
 
-fn reads_from(reader: &Job, writer: &Job) -> bool {
+fn reads_from(reader: &BoundSync, writer: &BoundSync) -> bool {
     reader.reads.iter().any(|table| writer.writes_to(table))
 }
 
-fn may_read(reader: &Job, writer: &Job) -> bool {
+fn may_read(reader: &BoundSync, writer: &BoundSync) -> bool {
     reader.reads_view || reads_from(reader, writer)
 }
 
-fn share_target(a: &Job, b: &Job) -> bool {
+fn share_target(a: &BoundSync, b: &BoundSync) -> bool {
     a.target.tables.iter().any(|table| b.writes_to(&table.name))
 }
 
-fn must_follow(earlier: &Job, later: &Job) -> bool {
+fn must_follow(earlier: &BoundSync, later: &BoundSync) -> bool {
     reads_from(later, earlier) || reads_from(earlier, later) || share_target(earlier, later)
 }
 
 /// The tables that a job's deletes can reach through foreign keys.
-fn reach(job: &Job, catalog: &Catalog) -> Vec<TableName> {
+fn reach(job: &BoundSync, catalog: &Catalog) -> Vec<TableName> {
     let mut reached: Vec<TableName> = Vec::new();
     let mut pending: Vec<_> =
         job.target.tables.iter().filter(|_| job.removes_rows()).map(|table| &table.name).collect();
@@ -116,7 +116,7 @@ fn reach(job: &Job, catalog: &Catalog) -> Vec<TableName> {
 /// Constraints are added by priority, and one that would close a cycle is left out:
 /// NOT NULL foreign keys, then nullable ones, then the spec's order between syncs that share a table,
 /// then a sync that reads a parent after the children that its deletes wait for.
-fn sorted(jobs: &[Job], catalog: &Catalog) -> Vec<usize> {
+fn sorted(jobs: &[BoundSync], catalog: &Catalog) -> Vec<usize> {
     let is_nullable = |key: &ForeignKey| {
         key.columns.iter().any(|name| catalog.tables[&key.child].column(name).is_some_and(|column| !column.not_null))
     };

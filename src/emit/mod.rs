@@ -1,7 +1,6 @@
 //! Steps to SQL. This is the only place that quotes a name or writes a literal.
 
 mod header;
-mod literal;
 mod query;
 mod script;
 
@@ -9,11 +8,11 @@ use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 use minijinja::{Environment, UndefinedBehavior, Value, context, syntax::SyntaxConfig, value::Serde};
 
-pub use literal::{placeholder, text_literal};
+pub use crate::sql::{placeholder, text_literal};
 pub use query::*;
 pub use script::{Format, Printer};
 
-use crate::{catalog::TableName, dialect::Dialect, spec::Scalar};
+use crate::{schema::TableName, dialect::Dialect, spec::Scalar};
 
 static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
 const LINE_WIDTH: usize = 120;

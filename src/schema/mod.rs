@@ -2,15 +2,15 @@
 
 mod ddl;
 mod ddl_tokens;
+mod graph;
 mod kind;
-mod live;
 
 use std::{collections::HashMap, fmt, rc::Rc};
 
 use indexmap::IndexMap;
 
 pub use kind::Kind;
-pub use live::Wanted;
+pub use graph::ForeignKeys;
 
 use crate::{
     dialect::{Can, Dialect},
@@ -130,7 +130,7 @@ pub enum Rule {
 }
 
 impl Rule {
-    fn parse(rule: &str) -> Self {
+    pub fn parse(rule: &str) -> Self {
         match rule.to_lowercase().as_str() {
             "cascade" | "c" => Self::Cascade,
             "set null" | "set default" | "n" | "d" => Self::Detach,
@@ -223,7 +223,7 @@ pub fn same_name(a: &str, b: &str) -> bool {
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     pub tables: IndexMap<TableName, Rc<Table>>,
-    pub foreign_keys: Vec<ForeignKey>,
+    pub foreign_keys: ForeignKeys,
     /// Every table in the schemas that were looked at, loaded or not.
     pub names: Vec<TableName>,
     /// Where an unqualified name is looked for.
@@ -244,7 +244,7 @@ pub enum Origin {
 
 impl Catalog {
     /// Exact spelling wins, then the server's folding, then the only match in any case.
-    fn resolve(&self, written: &TableName, dialect: &Dialect) -> Result<Option<&TableName>> {
+    pub fn resolve(&self, written: &TableName, dialect: &Dialect) -> Result<Option<&TableName>> {
         let schemas = if written.schema.is_empty() { &self.search_path } else { std::slice::from_ref(&written.schema) };
         let any_schema = self.origin != Origin::Server;
         let alike: Vec<_> = self.names.iter().filter(|known| same_name(&known.name, &written.name)).collect();
@@ -315,15 +315,15 @@ impl Catalog {
     }
 
     pub fn references_to<'a>(&'a self, parent: &TableName) -> impl Iterator<Item = &'a ForeignKey> {
-        self.foreign_keys.iter().filter(move |key| key.parent == *parent)
+        self.foreign_keys.to(parent)
     }
 
     pub fn references_from<'a>(&'a self, child: &TableName) -> impl Iterator<Item = &'a ForeignKey> {
-        self.foreign_keys.iter().filter(move |key| key.child == *child)
+        self.foreign_keys.of(child)
     }
 
     /// Gives foreign keys the spelling of their tables and columns, and drops those into unknown tables.
-    fn settle_foreign_keys(&mut self, dialect: &Dialect) {
+    pub fn settle_foreign_keys(&mut self, dialect: &Dialect) {
         let settle = |key: &ForeignKey| {
             let child = self.tables.get(&key.child)?;
             let parent =
@@ -346,6 +346,6 @@ impl Catalog {
         let mut settled: Vec<_> = self.foreign_keys.iter().filter_map(settle).collect();
         settled.sort_by(|a, b| (&a.child, &a.columns, &a.parent).cmp(&(&b.child, &b.columns, &b.parent)));
         settled.dedup();
-        self.foreign_keys = settled;
+        self.foreign_keys = settled.into_iter().collect();
     }
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::{
-    catalog::TableName,
+    schema::TableName,
     error::{At, Error, Result},
     spec::{List, Text, Variables},
 };

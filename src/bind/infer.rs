@@ -7,7 +7,7 @@ use sqlparser::ast::{
 
 use super::survey::table_name;
 use crate::{
-    catalog::{Catalog, Column, Kind, find_column, same_name},
+    schema::{Catalog, Column, Kind, find_column, same_name},
     dialect::{Can, Dialect},
 };
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Select, Sql, compact, header::comment, placeholder};
 use crate::{
-    catalog::Origin,
+    schema::Origin,
     dialect::Can,
     error::Result,
     plan::{Action, Guard, Plan, Step},

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     dialect::{Can, Dialect},
     error::{Error, Result},
-    job::query_columns,
+    bind::query_columns,
 };
 
 /// Words that end a column's type or default.
@@ -98,7 +98,7 @@ impl Catalog {
                 Rc::make_mut(table).columns = columns;
             }
         }
-        self.foreign_keys.extend(reader.foreign_keys);
+        self.foreign_keys = self.foreign_keys.iter().cloned().chain(reader.foreign_keys).collect();
         self.settle_foreign_keys(dialect);
         Ok(())
     }

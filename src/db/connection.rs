@@ -17,7 +17,7 @@ use super::address::{Address, Options};
 use crate::{
     dialect::{Dialect, text_version},
     error::{Error, ErrorKind, Result},
-    render::{Sql, text_literal},
+    emit::Sql, sql::text_literal,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);

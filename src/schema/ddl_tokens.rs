@@ -139,7 +139,7 @@ impl<'a> Cursor<'a> {
                 text.push(' ');
             }
             match &token.token {
-                Token::SingleQuotedString(value) => text.push_str(&crate::render::text_literal(value, self.dialect)),
+                Token::SingleQuotedString(value) => text.push_str(&crate::sql::text_literal(value, self.dialect)),
                 token => text.push_str(&token.to_string()),
             }
         }

@@ -7,11 +7,11 @@ use super::{
     fragment::{Fragment, OrderTerm},
 };
 use crate::{
-    catalog::{Column, ForeignKey, Table, TableName},
+    schema::{Column, ForeignKey, Table, TableName},
     spec::{Labels, Limit, Mode, Scalar, SyncSpec},
 };
 
-pub struct Job {
+pub struct BoundSync {
     /// Its place in the spec, for errors.
     pub path: String,
     pub name: String,
@@ -158,7 +158,7 @@ pub struct Hook {
     pub verb: String,
 }
 
-impl Job {
+impl BoundSync {
     pub fn table(&self) -> &Table {
         &self.target.tables[0]
     }

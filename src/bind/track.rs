@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Binder, Flag, Track, Watermark, require_column};
 use crate::{
-    catalog::{Column, Kind, Table},
+    schema::{Column, Kind, Table},
     error::{At, Error, Result, bail},
     spec::{Deletes, FlagSpec, Mode, Scalar, Text},
 };

@@ -57,3 +57,8 @@ pub fn comment_text(text: &str) -> String {
 pub fn placeholder(name: &str) -> String {
     format!("'${{{name}}}'")
 }
+
+pub fn quoted_name(name: &str, dialect: &Dialect) -> String {
+    let quote = dialect.quote.to_string();
+    format!("{quote}{}{quote}", name.replace(&quote, &quote.repeat(2)))
+}

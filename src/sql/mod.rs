@@ -1,0 +1,5 @@
+//! SQL as data.
+
+mod literal;
+
+pub use literal::{comment_text, placeholder, quoted_name, text_literal};
