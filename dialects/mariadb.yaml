@@ -3,6 +3,7 @@ title: MariaDB
 oldest: "10.6"
 
 can:
+  common_tables: true
   window_functions: true
   recursive_queries: true
   hash_joins: false
@@ -25,12 +26,12 @@ settings_for:
     tx_isolation: IF(@@binlog_format = 'STATEMENT', 'REPEATABLE-READ', 'READ-COMMITTED')
   large_tables: {join_buffer_size: null, tmp_table_size: "67108864", max_heap_table_size: "67108864"}
   recursion: {cte_max_recursion_depth: null, max_recursive_iterations: "1000000"}
-  statement_timeout: {max_execution_time: null, max_statement_time: <1>}
+  statement_timeout: {max_execution_time: null, max_statement_time: <seconds>}
 
 spell:
-  add_column: ALTER TABLE <1> ADD COLUMN IF NOT EXISTS <2>
+  add_column: ALTER TABLE <table> ADD COLUMN IF NOT EXISTS <definition>
   read_only_setting: tx_read_only
   # The overflow error quotes the expression, and so the cause.
-  inline_guard: LENGTH(<2>) * (<1> IS NOT NULL) + ~0 > 0
+  inline_guard: LENGTH(<purpose>) * (<refusal> IS NOT NULL) + ~0 > 0
   single_hint: null
   single_prefix: SET STATEMENT sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO' FOR

@@ -9,6 +9,7 @@ longest_name: 128
 script: anonymous_block
 
 can:
+  common_tables: false
   variables: false
   recursive_queries: false
   temporary_tables: false
@@ -41,48 +42,49 @@ settings:
   ob_query_timeout: "604800000000"
   ob_trx_timeout: "604800000000"
 settings_for:
-  lock_timeout: {ob_trx_lock_timeout: <2>000}
-  statement_timeout: {ob_query_timeout: <2>000}
+  lock_timeout: {ob_trx_lock_timeout: <milliseconds>000}
+  statement_timeout: {ob_query_timeout: <milliseconds>000}
 
 spell:
-  alias: <1> <2>
-  limit: FETCH FIRST <1> ROWS ONLY
+  alias: <relation> <name>
+  limit: FETCH FIRST <rows> ROWS ONLY
   no_table: DUAL
-  "true": "1"
-  "false": "0"
+  true_value: "1"
+  false_value: "0"
   always: 1 = 1
   never: 1 = 0
-  not_true: CASE WHEN <1> THEN 1 ELSE 0 END = 0
-  distinct: DECODE(<1>, <2>, 0, 1) = 1
-  untyped_distinct: DECODE(<1>, <2>, 0, 1) = 1
-  lob_distinct: NVL(DBMS_LOB.COMPARE(<1>, <2>), CASE WHEN <1> IS NULL AND <2> IS NULL THEN 0 ELSE 1 END) <> 0
-  same_key: (<1> = <2> OR <1> IS NULL AND <2> IS NULL)
-  descending: <1> DESC NULLS LAST
-  ascending: <1> NULLS FIRST
+  not_true: CASE WHEN <condition> THEN 1 ELSE 0 END = 0
+  distinct: DECODE(<a>, <b>, 0, 1) = 1
+  untyped_distinct: DECODE(<a>, <b>, 0, 1) = 1
+  lob_distinct: NVL(DBMS_LOB.COMPARE(<a>, <b>), CASE WHEN <a> IS NULL AND <b> IS NULL THEN 0 ELSE 1 END) <> 0
+  same_key: (<a> = <b> OR <a> IS NULL AND <b> IS NULL)
+  descending: <value> DESC NULLS LAST
+  ascending: <value> NULLS FIRST
   row_number: ROWNUM
 
-  to_text: TO_CHAR(<1>)
-  show: TO_CHAR(<1>)
-  show_bytes: RAWTOHEX(<1>)
-  to_char: RPAD(<1>, <2>, ' ')
-  to_lob: TO_CLOB(<1>)
-  char_length: LENGTH(<1>)
-  byte_length: LENGTHB(<1>)
-  nth_part: REGEXP_SUBSTR(<1>, '[^' || <2> || ']+', 1, <3>)
-  matches: REGEXP_LIKE(<1>, <2>)
-  to_decimal: ROUND(CAST(<1> AS NUMBER), <2>)
-  to_numeric: CAST(<1> AS NUMBER)
-  to_double: CAST(<1> AS BINARY_DOUBLE)
-  to_float: CAST(<1> AS BINARY_FLOAT)
-  parse_datetime: TO_TIMESTAMP(REPLACE(<1>, 'T', ' '), 'YYYY-MM-DD HH24:MI:SS.FF')
-  to_date: TRUNC(<1>)
-  to_datetime: CAST(<1> AS TIMESTAMP(<2>))
-  to_zoned_datetime: CAST(<1> AS TIMESTAMP(<2>) WITH TIME ZONE)
-  add_days: <1> + <2>
+  to_text: TO_CHAR(<value>)
+  show: TO_CHAR(<value>)
+  show_opaque: TO_CHAR(<value>)
+  show_bytes: RAWTOHEX(<value>)
+  to_char: RPAD(<value>, <length>, ' ')
+  to_lob: TO_CLOB(<value>)
+  char_length: LENGTH(<value>)
+  byte_length: LENGTHB(<value>)
+  nth_part: REGEXP_SUBSTR(<value>, '[^' || <separator> || ']+', 1, <position>)
+  matches: REGEXP_LIKE(<value>, <pattern>)
+  to_decimal: ROUND(CAST(<value> AS NUMBER), <scale>)
+  to_numeric: CAST(<value> AS NUMBER)
+  to_double: CAST(<value> AS BINARY_DOUBLE)
+  to_float: CAST(<value> AS BINARY_FLOAT)
+  parse_datetime: TO_TIMESTAMP(REPLACE(<value>, 'T', ' '), 'YYYY-MM-DD HH24:MI:SS.FF')
+  to_date: TRUNC(<value>)
+  to_datetime: CAST(<value> AS TIMESTAMP(<precision>))
+  to_zoned_datetime: CAST(<value> AS TIMESTAMP(<precision>) WITH TIME ZONE)
+  add_days: <value> + <days>
 
   now: LOCALTIMESTAMP
-  variable: rowsync_<1>
-  inline_guard: NVL(TO_NUMBER(<1>), 0) = 0
+  variable: rowsync_<name>
+  inline_guard: NVL(TO_NUMBER(<refusal>), 0) = 0
   single_hint: QUERY_TIMEOUT(604800000000)
   parameter_type: VARCHAR2
-  parameter: rowsync_<1>
+  parameter: rowsync_<name>

@@ -3,6 +3,9 @@ title: OceanBase (MySQL mode)
 oldest: "4.2"
 
 can:
+  common_tables: true
+  single_statement_keeps_zero: false
+  judges_by_row_count: true
   window_functions: true
   recursive_queries: true
   recursive_union: false
@@ -27,15 +30,17 @@ settings_for:
   large_tables: {join_buffer_size: null}
   # The plan of a full read would be kept, and used for the few rows of the next run.
   watermark: {ob_enable_plan_cache: "OFF"}
-  lock_timeout: {innodb_lock_wait_timeout: null, lock_wait_timeout: null, ob_trx_lock_timeout: <2>000}
-  statement_timeout: {max_execution_time: null, ob_query_timeout: <2>000}
+  lock_timeout: {innodb_lock_wait_timeout: null, lock_wait_timeout: null, ob_trx_lock_timeout: <milliseconds>000}
+  statement_timeout: {max_execution_time: null, ob_query_timeout: <milliseconds>000}
 
 errors:
   retry: ["1213", "6002", "6235", "4038", "4138", "6329"]
 
+locked_rows:
+  by_direct_writes: null
+
 spell:
   zoned_overflow: null
-  locked_by_direct_writes: null
   table_options: null
   materialize: null
   threads_running: null
@@ -43,15 +48,14 @@ spell:
   # ROW_COUNT() keeps its value after an error, so an empty SELECT first sets it to -1.
   succeeded: ROW_COUNT() >= 0
   before_step: SELECT 1 FROM DUAL WHERE 0
-  parallel_hint: PARALLEL(<1>)
+  parallel_hint: PARALLEL(<workers>)
   # A new work table has no statistics, so the optimizer would scan the target for its few rows.
-  lookup_hint: /*+ USE_NL(t) */
+  lookup_hint: USE_NL(<alias>)
   # A named lock can outlive its connection by minutes; a row lock cannot.
   lock: null
   unlock: null
-  lock_row: FOR UPDATE SKIP LOCKED
+  lock_rows: FOR UPDATE SKIP LOCKED
   # Rights are checked after the columns, but before a model table is looked for.
-  may_create: CREATE TABLE <1>.rowsync_probe LIKE <1>.rowsync_absent
-  grant_create: GRANT CREATE, DROP, SELECT, INSERT, UPDATE, DELETE ON <1>.* TO <2>
+  may_create: CREATE TABLE <schema>.rowsync_probe LIKE <schema>.rowsync_absent
+  grant_create: GRANT CREATE, DROP, SELECT, INSERT, UPDATE, DELETE ON <schema>.* TO <account>
   single_hint: QUERY_TIMEOUT(604800000000)
-  single_keeps_zero: null

@@ -9,6 +9,9 @@ catalog: pragma
 script: step_table
 
 can:
+  restricts_at_once: true
+  serial_transactions: true
+  computes_default_in_join: false
   stable_reads: true
   flexible_types: true
   row_ids: true
@@ -29,68 +32,72 @@ types:
   timestamptz: datetime
 
 settings_for:
-  lock_timeout: {busy_timeout: <2>}
+  lock_timeout: {busy_timeout: <milliseconds>}
 
 errors:
   denied: ["8"]
   duplicate: ["1555", "2067"]
   busy: ["5", "261", "517"]
 
+own_types:
+  time: datetime
+  serial: integer PRIMARY KEY
+
+locked_rows:
+  instead: the database file against other writers
+
 spell:
-  distinct: <1> IS NOT <2>
-  same_key: <1> IS <2>
-  untyped_distinct: <1> IS NOT <2> COLLATE BINARY
-  as_bytes: <1> COLLATE BINARY
+  distinct: <a> IS NOT <b>
+  same_key: <a> IS <b>
+  untyped_distinct: <a> IS NOT <b> COLLATE BINARY
+  as_bytes: <value> COLLATE BINARY
   default_collation: BINARY
-  is_not_integer: typeof(<1>) NOT IN ('integer', 'null')
-  default: null
+  is_not_integer: typeof(<value>) NOT IN ('integer', 'null')
+  default_value: null
   materialize: LIMIT -1
   # A stored copy gets an index only on values with the affinity of those sought, and no CAST suits a date.
-  text_affinity: CAST(<1> AS TEXT)
-  number_affinity: CAST(<1> AS NUMERIC)
-  no_affinity: +<1>
+  text_affinity: CAST(<value> AS TEXT)
+  number_affinity: CAST(<value> AS NUMERIC)
+  no_affinity: +<value>
 
-  show_bytes: "'0x' || hex(<1>)"
-  char_length: length(<1>)
-  byte_length: length(CAST(<1> AS blob))
-  pad: <1> || printf('%*s', <2> - length(<1>), '')
-  two_digits: substr('0' || <1>, 1 + (length(<1>) > 1))
-  nth_part: json_extract('[' || replace(json_quote(<1>), <2>, '","') || ']', '$[<4>]')
-  is_number: <1> = CAST(<1> AS NUMERIC)
-  is_date: date(substr(<1>, 1, 10), '+0 days') IS substr(<1>, 1, 10) AND date(<1>) IS NOT NULL
-  is_time: time(<1>) IS NOT NULL
-  to_decimal: CAST(<1> AS NUMERIC)
-  round: CAST(<1> AS NUMERIC)
-  to_integer: CASE WHEN <1> = CAST(<1> AS INTEGER) THEN CAST(<1> AS INTEGER) ELSE round(<1>) END
-  to_double: CAST(<1> AS REAL)
-  to_date: substr(<1>, 1, 10)
-  row_text: "'{' || <1> || '}'"
-  row_member: json_quote(<1>) || ':' || CASE typeof(<2>) WHEN 'blob' THEN json_quote(hex(<2>)) ELSE json_quote(<2>) END
+  show_bytes: "'0x' || hex(<value>)"
+  char_length: length(<value>)
+  byte_length: length(CAST(<value> AS blob))
+  pad: <value> || printf('%*s', <length> - length(<value>), '')
+  two_digits: substr('0' || <value>, 1 + (length(<value>) > 1))
+  nth_part: json_extract('[' || replace(json_quote(<value>), <separator>, '","') || ']', '$[<offset>]')
+  is_number: <value> = CAST(<value> AS NUMERIC)
+  is_date: date(substr(<value>, 1, 10), '+0 days') IS substr(<value>, 1, 10) AND date(<value>) IS NOT NULL
+  is_time: time(<value>) IS NOT NULL
+  to_decimal: CAST(<value> AS NUMERIC)
+  round: CAST(<value> AS NUMERIC)
+  to_integer: CASE WHEN <value> = CAST(<value> AS INTEGER) THEN CAST(<value> AS INTEGER) ELSE round(<value>) END
+  to_double: CAST(<value> AS REAL)
+  to_date: substr(<value>, 1, 10)
+  row_text: "'{' || <members> || '}'"
+  row_member: json_quote(<name>) || ':' || CASE typeof(<value>) WHEN 'blob' THEN json_quote(hex(<value>)) ELSE json_quote(<value>) END
   row_separator: " || ',' || "
-  add_days: date(<1>, <2> || ' days')
+  add_days: date(<value>, <days> || ' days')
 
   variable_table: CREATE TEMPORARY TABLE IF NOT EXISTS rowsync_variable (name text PRIMARY KEY, value)
-  variable: (SELECT value FROM rowsync_variable WHERE name = '<1>')
-  assign: REPLACE INTO rowsync_variable SELECT '<1>', <2>
+  variable: (SELECT value FROM rowsync_variable WHERE name = '<name>')
+  assign: REPLACE INTO rowsync_variable SELECT '<name>', <value>
   now: strftime('%Y-%m-%d %H:%M:%f', 'now', 'localtime')
   clock: strftime('%Y-%m-%d %H:%M:%f', 'now', 'localtime')
-  now_to_precision: substr(<1>, 1, <2>)
+  now_to_precision: substr(<now>, 1, <length>)
   # A time may be stored as text or as seconds.
-  subtract_seconds: CASE WHEN <1> = CAST(<1> AS NUMERIC) THEN <1> - <2> ELSE datetime(substr(<1>, 1, 19), '-<2> seconds') END
-  is_past: CASE WHEN <1> = CAST(<1> AS NUMERIC) THEN <1> <= unixepoch() ELSE <1> <= <2> END
+  subtract_seconds: CASE WHEN <value> = CAST(<value> AS NUMERIC) THEN <value> - <seconds> ELSE datetime(substr(<value>, 1, 19), '-<seconds> seconds') END
+  is_past: CASE WHEN <value> = CAST(<value> AS NUMERIC) THEN <value> <= unixepoch() ELSE <value> <= <now> END
   earliest_time: "-9e999"
   lowest_number: "-9e999"
-  time_from_mark: CASE WHEN <1> = CAST(<1> AS NUMERIC) THEN CAST(<1> AS NUMERIC) ELSE <1> END
-  time_to_mark: <1>
-
-  time_type: datetime
-  serial_type: integer PRIMARY KEY
-  create_own_index: CREATE INDEX IF NOT EXISTS <1> ON <2> (<3>)
-  drop_temporary_table: DROP TABLE IF EXISTS temp.<1>
-  analyze: ANALYZE <1>
-  setting: PRAGMA <1> = <2>
+  time_from_mark: CASE WHEN <mark> = CAST(<mark> AS NUMERIC) THEN CAST(<mark> AS NUMERIC) ELSE <mark> END
+  time_to_mark: <value>
+  create_own_index: CREATE INDEX IF NOT EXISTS <name> ON <bare_table> (<columns>)
+  drop_temporary_table: DROP TABLE IF EXISTS temp.<table>
+  defer_key_checks: PRAGMA defer_foreign_keys = ON
+  analyze: ANALYZE <table>
+  setting: PRAGMA <name> = <value>
   begin: BEGIN IMMEDIATE
-  wait_for_writers: PRAGMA busy_timeout = <1>
-  locked_scope: the database file against other writers
-  gate: (SELECT done FROM rowsync_step) = <1>
-  explain: EXPLAIN QUERY PLAN <1>
+  wait_for_writers: PRAGMA busy_timeout = <milliseconds>
+  gate: (SELECT done FROM rowsync_step) = <steps>
+  explain: EXPLAIN QUERY PLAN <statement>

@@ -21,6 +21,17 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
+    /// The word for it in `--json` and in the log.
+    pub fn status(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::Invalid => "invalid",
+            Self::Refused => "refused",
+            Self::Busy => "busy",
+            Self::Partial => "partial",
+        }
+    }
+
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Failed => 1,
@@ -71,6 +82,11 @@ impl Error {
     pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
+    }
+
+    /// Whether the server gave one of these error codes.
+    pub(crate) fn has_code_in(&self, codes: &[String]) -> bool {
+        self.origin.code.as_ref().is_some_and(|code| codes.contains(code))
     }
 
     /// Puts `parent` in front of the spec path, so that a path is built from the inside out.

@@ -1,2 +1,2 @@
 INSERT{{ hint }} INTO {{ write.table }} ({{ write.columns | commas(4) }}){{ " " ~ write.overriding if write.overriding else "" }}
-{{ query }}
+{{ write.query }}

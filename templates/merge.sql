@@ -1,5 +1,5 @@
-MERGE{{ hint }} INTO {{ write.table }} AS t
-USING {{ query }} ON {{ write.on | all }}
+MERGE{{ hint }} INTO {{ write.table }} AS {{ write.alias }}
+USING {{ write.using }} ON {{ write.on | all }}
 {% if write.delete %}
 WHEN MATCHED AND {{ write.delete.conditions | all }} THEN
   DELETE

@@ -1,11 +1,11 @@
 {# One branch for matched rows, with conditions in WHERE. Its DELETE sees only rows that its UPDATE touched. #}
-MERGE{{ hint }} INTO {{ write.table }} t
-USING {{ query }}
+MERGE{{ hint }} INTO {{ write.table }} {{ write.alias }}
+USING {{ write.using }}
 ON ({{ write.on | all }})
 {% for update in write.updates %}
 WHEN MATCHED THEN UPDATE
   {% for item in update.set %}
-  {{ "SET" if loop.first else "   " }} t.{{ item.column }} = {{ item.value | hang(6) }}{{ "" if loop.last else "," }}
+  {{ "SET" if loop.first else "   " }} {{ write.alias }}.{{ item.column }} = {{ item.value | hang(6) }}{{ "" if loop.last else "," }}
   {% endfor %}
   {% if update.conditions %}
   WHERE {{ update.conditions | all | hang(2) }}

@@ -1,20 +1,23 @@
-SELECT {{ select.hint ~ " " if select.hint else "" }}{{ "DISTINCT " if select.distinct else "" }}{{ select.columns | commas(7) }}
+SELECT{{ hint }} {{ "DISTINCT " if distinct else "" }}{{ columns | commas(7) }}{{ " INTO " ~ into if into else "" }}
+{% set rest %}
 {% if from %}
 FROM {{ from }}
 {% endif %}
-{% for join in select.joins %}
+{% for join in joins %}
 {{ join.keyword }} {{ join.relation }}{{ " ON " ~ join.on | all if join.on else "" }}
 {% endfor %}
-{% if select.conditions %}
-WHERE {{ select.conditions | all }}
+{% if conditions %}
+WHERE {{ conditions | all }}
 {% endif %}
-{% if select.group_by %}
-GROUP BY {{ select.group_by | commas(9) }}
+{% if group_by %}
+GROUP BY {{ group_by | commas(9) }}
 {% endif %}
-{% if select.having %}
-HAVING {{ select.having }}
+{% if having %}
+HAVING {{ having }}
 {% endif %}
-{% if select.order_by %}
-ORDER BY {{ select.order_by | commas(9) }}
+{% if order_by %}
+ORDER BY {{ order_by | commas(9) }}
 {% endif %}
-{{ limit or "" }}
+{{ ending }}
+{% endset %}
+{{ rest | compact if is_terse else rest }}

@@ -1,156 +1,205 @@
 //! The order of syncs: parents before children, and otherwise as the spec has them.
 
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
 use petgraph::{
-    algo::has_path_connecting,
-    graph::{DiGraph, NodeIndex},
+    algo::{has_path_connecting, kosaraju_scc},
+    graphmap::DiGraphMap,
 };
 
-use super::BoundSync;
+use super::{BoundSync, Fate};
 use crate::schema::{Catalog, ForeignKey, TableName};
 
-/// Sorts the jobs and gives each its place.
-pub fn arrange(jobs: Vec<BoundSync>, catalog: &Catalog) -> Vec<BoundSync> {
-    let order = sorted(&jobs, catalog);
-    let mut unplaced: Vec<_> = jobs.into_iter().map(Some).collect();
-    let mut jobs: Vec<_> = order.into_iter().filter_map(|at| unplaced[at].take()).collect();
-    let reaches: Vec<_> = jobs.iter().map(|job| reach(job, catalog)).collect();
+/// Which syncs write and read each table, as ascending indexes.
+struct Uses<'a> {
+    syncs: &'a [BoundSync],
+    catalog: &'a Catalog,
+    writers: HashMap<&'a TableName, Vec<usize>>,
+    readers: HashMap<&'a TableName, Vec<usize>>,
+}
 
-    let mut wave_start = 0;
-    for at in 1..jobs.len() {
-        let has_hooks = |job: &BoundSync| !job.pre_sql.is_empty() || !job.post_sql.is_empty();
-        let reads_cascade = |from: usize, to: usize| jobs[to].reads.iter().any(|table| reaches[from].contains(table));
-        let clashes = |earlier: usize| {
-            has_hooks(&jobs[earlier])
-                || has_hooks(&jobs[at])
-                || must_follow(&jobs[earlier], &jobs[at])
-                || may_read(&jobs[at], &jobs[earlier])
-                || jobs[earlier].reads_view
-                || reads_cascade(earlier, at)
-                || reads_cascade(at, earlier)
+/// What a run of syncs has done to the tables.
+#[derive(Default)]
+struct Effects<'a> {
+    written: HashSet<&'a TableName>,
+    read: HashSet<&'a TableName>,
+    /// Changed by a foreign key's action on a delete, and on an update.
+    cascaded: HashSet<&'a TableName>,
+    updated: HashSet<&'a TableName>,
+    /// Changed by a trigger, perhaps.
+    triggered: HashSet<&'a TableName>,
+    has_hooks: bool,
+    reads_view: bool,
+}
+
+/// Sorts the syncs and gives each its place.
+pub fn arrange(syncs: Vec<BoundSync>, catalog: &Catalog) -> Vec<BoundSync> {
+    let order = Uses::new(&syncs, catalog).sorted();
+    let mut unplaced: Vec<_> = syncs.into_iter().map(Some).collect();
+    let mut syncs: Vec<_> = order.into_iter().filter_map(|at| unplaced[at].take()).collect();
+    let waves = Uses::new(&syncs, catalog).waves();
+    for (sync, (wave, depends_on_earlier)) in syncs.iter_mut().zip(waves) {
+        (sync.place.wave, sync.place.depends_on_earlier) = (wave, depends_on_earlier);
+    }
+    let late_parts = Uses::new(&syncs, catalog).late_parts();
+    for (sync, late) in syncs.iter_mut().zip(late_parts) {
+        (sync.place.late_keys, sync.place.deletes_late, sync.place.last_wave) = late;
+    }
+    syncs
+}
+
+fn targets(sync: &BoundSync) -> impl Iterator<Item = &TableName> + Clone {
+    sync.target.tables.iter().map(|table| &table.name)
+}
+
+impl<'a> Effects<'a> {
+    fn add(&mut self, other: &Self) {
+        self.written.extend(&other.written);
+        self.read.extend(&other.read);
+        self.cascaded.extend(&other.cascaded);
+        self.updated.extend(&other.updated);
+        self.triggered.extend(&other.triggered);
+        self.has_hooks |= other.has_hooks;
+        self.reads_view |= other.reads_view;
+    }
+
+    /// Whether these can change what `later` finds.
+    fn bear_on(&self, later: &Self) -> bool {
+        let changes_sources = [&self.written, &self.cascaded, &self.triggered].iter().any(|changed| !changed.is_disjoint(&later.read));
+        let changes_targets = [&self.written, &self.updated, &self.triggered].iter().any(|changed| !changed.is_disjoint(&later.written));
+        self.has_hooks || changes_sources || changes_targets || later.reads_view && !self.written.is_empty()
+    }
+}
+
+impl<'a> Uses<'a> {
+    fn new(syncs: &'a [BoundSync], catalog: &'a Catalog) -> Self {
+        let writers = syncs.iter().enumerate().flat_map(|(at, sync)| targets(sync).map(move |table| (table, at)));
+        let readers = syncs.iter().enumerate().flat_map(|(at, sync)| sync.reads.iter().map(move |table| (table, at)));
+        Self { syncs, catalog, writers: writers.into_group_map(), readers: readers.into_group_map() }
+    }
+
+    fn writers(&self, table: &TableName) -> &[usize] {
+        self.writers.get(table).map_or(&[], Vec::as_slice)
+    }
+
+    /// The tables below a sync's target, whose rows its deletes may have to wait for.
+    fn descendants(&self, sync: &'a BoundSync) -> Vec<&'a TableName> {
+        let keys = &self.catalog.foreign_keys;
+        let children = targets(sync).filter(|_| sync.removes_rows()).flat_map(|table| keys.to(table)).map(|key| &key.child);
+        keys.descend(children, |_| true)
+    }
+
+    /// The other tables that the spec uses and that the target's triggers name.
+    fn triggered(&self, sync: &'a BoundSync) -> Vec<&'a TableName> {
+        let triggers = sync.target.tables.iter().flat_map(|table| &table.triggers).collect_vec();
+        let used = (!triggers.is_empty()).then(|| self.writers.keys().chain(self.readers.keys())).into_iter().flatten().copied();
+        used.filter(|table| !sync.writes_to(table) && triggers.iter().any(|trigger| trigger.changes_table(&table.name))).sorted().collect()
+    }
+
+    fn effects(&self, sync: &'a BoundSync) -> Effects<'a> {
+        let keys = &self.catalog.foreign_keys;
+        let fate = |key: &ForeignKey| sync.fate(key, self.catalog);
+        let deleted = keys.descend(targets(sync).filter(|_| sync.removes_rows()), |key| fate(key) == Fate::Deleted);
+        let acting = deleted.into_iter().flat_map(|table| keys.to(table)).filter(|key| fate(key) != Fate::Blocks);
+        let is_updated = |name: &String| sync.field(name).is_some_and(|field| field.updated && !sync.is_key(field));
+        let following = keys.to(&sync.table().name).filter(|key| !key.on_update.forbids() && key.referenced.iter().any(is_updated));
+        Effects {
+            written: targets(sync).collect(),
+            read: sync.reads.iter().collect(),
+            cascaded: acting.map(|key| &key.child).collect(),
+            updated: following.map(|key| &key.child).collect(),
+            triggered: self.triggered(sync).into_iter().collect(),
+            has_hooks: !sync.pre_sql.is_empty() || !sync.post_sql.is_empty(),
+            reads_view: sync.reads_view,
+        }
+    }
+
+    /// For each sync, its wave and whether earlier ones bear on it.
+    fn waves(&self) -> Vec<(usize, bool)> {
+        let (mut earlier, mut in_wave, mut wave) = (Effects::default(), Effects::default(), 0);
+        let mut place = |(at, sync): (usize, &'a BoundSync)| {
+            let own = self.effects(sync);
+            // Late deletes happen in the wave of the last child, and a reader must see them too.
+            let parents = sync.reads.iter().flat_map(|table| self.writers(table)).filter(|&&parent| parent < at);
+            let awaits_deletes = parents.flat_map(|&parent| self.descendants(&self.syncs[parent])).any(|table| in_wave.written.contains(table));
+            let is_read_before = [&own.written, &own.cascaded].iter().any(|changed| !changed.is_disjoint(&in_wave.read));
+            if at > 0 && (in_wave.bear_on(&own) || own.has_hooks || in_wave.reads_view || is_read_before || awaits_deletes) {
+                (in_wave, wave) = (Effects::default(), wave + 1);
+            }
+            let depends_on_earlier = earlier.bear_on(&own);
+            earlier.add(&own);
+            in_wave.add(&own);
+            (wave, depends_on_earlier)
         };
-        // Late deletes happen in the wave of the last child, and a reader must see them too.
-        let awaits_deletes = (0..at).any(|parent| {
-            reads_from(&jobs[at], &jobs[parent])
-                && jobs[wave_start..at].iter().any(|child| is_reached(child, &reaches[parent]))
-        });
-        let is_updated_by = |earlier: usize| updates_children(&jobs[earlier], &jobs[at], catalog);
-        let starts_wave = (wave_start..at).any(|earlier| clashes(earlier) || is_updated_by(earlier)) || awaits_deletes;
-        let depends = (0..at).any(|earlier| {
-            has_hooks(&jobs[earlier])
-                || may_read(&jobs[at], &jobs[earlier])
-                || share_target(&jobs[earlier], &jobs[at])
-                || reads_cascade(earlier, at)
-                || is_updated_by(earlier)
-        });
-        jobs[at].place.wave = jobs[at - 1].place.wave + usize::from(starts_wave);
-        jobs[at].place.depends_on_earlier = depends;
-        wave_start = if starts_wave { at } else { wave_start };
+        self.syncs.iter().enumerate().map(&mut place).collect()
     }
 
-    for at in 0..jobs.len() {
-        let job = &jobs[at];
-        let is_written_from_here = |table: &TableName| jobs[at..].iter().any(|other| other.writes_to(table));
-        let late_keys: Vec<_> = catalog
-            .references_from(&job.table().name)
-            .filter(|key| !job.is_sharded() && is_written_from_here(&key.parent))
-            .cloned()
-            .collect();
-        let children: Vec<_> = jobs.iter().filter(|other| is_reached(other, &reaches[at])).collect();
-        let deletes_late = !children.is_empty() && !job.key.is_empty();
-        let late_parents = jobs[at..]
-            .iter()
-            .filter(|other| late_keys.iter().any(|key| key.parent != key.child && other.writes_to(&key.parent)));
-        let awaited =
-            children.into_iter().filter(|other| deletes_late && !share_target(job, other)).chain(late_parents);
-        let last_wave = awaited.map(|other| other.place.wave).fold(job.place.wave, usize::max);
-        let place = &mut jobs[at].place;
-        (place.late_keys, place.deletes_late, place.last_wave) = (late_keys, deletes_late, last_wave);
+    /// For each sync: its late keys, whether its deletes wait, and the wave in which it ends.
+    fn late_parts(&self) -> Vec<(Vec<ForeignKey>, bool, usize)> {
+        let keys = &self.catalog.foreign_keys;
+        let latest_first = self.syncs.iter().rev().flat_map(|sync| targets(sync).map(|table| (table, sync.place.wave)));
+        let last_wave_below = keys.label_ancestors(latest_first);
+        let late_part = |(at, sync): (usize, &BoundSync)| {
+            let is_late = |key: &&ForeignKey| !sync.is_sharded() && self.writers(&key.parent).last().is_some_and(|&last| last >= at);
+            let late_keys = keys.of(&sync.table().name).filter(is_late).cloned().collect_vec();
+            let children = targets(sync).filter_map(|table| last_wave_below.get(table).copied()).max();
+            let is_own_parent = targets(sync).flat_map(|table| keys.to(table)).any(|key| key.child == key.parent);
+            let deletes_late = sync.removes_rows() && !sync.key.is_empty() && (children.is_some() || is_own_parent);
+            let parents = late_keys.iter().filter(|key| key.parent != key.child).flat_map(|key| self.writers(&key.parent));
+            let awaited = parents.map(|&parent| self.syncs[parent].place.wave).chain(children.filter(|_| deletes_late));
+            let last_wave = awaited.fold(sync.place.wave, usize::max);
+            (late_keys, deletes_late, last_wave)
+        };
+        self.syncs.iter().enumerate().map(late_part).collect()
     }
-    jobs
-}
 
-fn is_reached(job: &BoundSync, reach: &[TableName]) -> bool {
-    reach.iter().any(|table| job.writes_to(table))
-}
+    /// Pairs of syncs of which the first should come first, from the most pressing: NOT NULL foreign keys,
+    /// nullable ones, a table that triggers fill, the spec's order between syncs that share a table,
+    /// and a sync that reads a parent after the children that its deletes wait for.
+    fn constraints(&self) -> Vec<(usize, usize)> {
+        let keys = self.catalog.foreign_keys.iter().filter(|key| key.child != key.parent).sorted_by_key(|key| key.is_clearable(self.catalog));
+        let by_key = keys.flat_map(|key| self.writers(&key.parent).iter().copied().cartesian_product(self.writers(&key.child).iter().copied()));
+        let (mut by_trigger, mut by_spec, mut by_deletes) = (Vec::new(), Vec::new(), Vec::new());
+        for (at, sync) in self.syncs.iter().enumerate() {
+            let is_earlier = |other: &usize| *other < at;
+            by_trigger.extend(self.triggered(sync).into_iter().flat_map(|table| self.writers(table)).map(|&filled| (at, filled)));
+            let read = sync.reads.iter().flat_map(|table| self.writers(table)).copied().filter(is_earlier);
+            let users = targets(sync).flat_map(|table| self.writers(table).iter().chain(self.readers.get(table).into_iter().flatten()));
+            by_spec.extend(read.clone().chain(users.copied().filter(is_earlier)).sorted().dedup().map(|earlier| (earlier, at)));
+            let children = read.flat_map(|parent| self.descendants(&self.syncs[parent])).flat_map(|table| self.writers(table));
+            by_deletes.extend(children.map(|&child| (child, at)));
+        }
+        by_key.chain(by_trigger).chain(by_spec).chain(by_deletes).collect()
+    }
 
-/// Whether an ON UPDATE action can change rows of `child`'s target when `parent` updates its own.
-fn updates_children(parent: &BoundSync, child: &BoundSync, catalog: &Catalog) -> bool {
-    let is_updated = |name: &String| parent.field(name).is_some_and(|field| field.updated && !parent.is_key(field));
-    catalog
-        .references_to(&parent.table().name)
-        .any(|key| child.writes_to(&key.child) && !key.on_update.forbids() && key.referenced.iter().any(is_updated))
-}
-
-fn reads_from(reader: &BoundSync, writer: &BoundSync) -> bool {
-    reader.reads.iter().any(|table| writer.writes_to(table))
-}
-
-fn may_read(reader: &BoundSync, writer: &BoundSync) -> bool {
-    reader.reads_view || reads_from(reader, writer)
-}
-
-fn share_target(a: &BoundSync, b: &BoundSync) -> bool {
-    a.target.tables.iter().any(|table| b.writes_to(&table.name))
-}
-
-fn must_follow(earlier: &BoundSync, later: &BoundSync) -> bool {
-    reads_from(later, earlier) || reads_from(earlier, later) || share_target(earlier, later)
-}
-
-/// The tables that a job's deletes can reach through foreign keys.
-fn reach(job: &BoundSync, catalog: &Catalog) -> Vec<TableName> {
-    let mut reached: Vec<TableName> = Vec::new();
-    let mut pending: Vec<_> =
-        job.target.tables.iter().filter(|_| job.removes_rows()).map(|table| &table.name).collect();
-    while let Some(parent) = pending.pop() {
-        for key in catalog.references_to(parent) {
-            if !reached.contains(&key.child) {
-                reached.push(key.child.clone());
-                pending.push(&key.child);
+    /// A constraint that would close a cycle is left out.
+    fn sorted(&self) -> Vec<usize> {
+        let constraints = self.constraints();
+        let components = kosaraju_scc(&DiGraphMap::<usize, ()>::from_edges(&constraints));
+        let component: HashMap<_, _> = components.iter().enumerate().flat_map(|(at, syncs)| syncs.iter().map(move |&sync| (sync, at))).collect();
+        let mut in_cycles = DiGraphMap::<usize, ()>::new();
+        let mut predecessors = vec![Vec::new(); self.syncs.len()];
+        for (before, after) in constraints {
+            if component[&before] == component[&after] {
+                if has_path_connecting(&in_cycles, after, before, None) {
+                    continue;
+                }
+                in_cycles.add_edge(before, after, ());
+            }
+            predecessors[after].push(before);
+        }
+        predecessors.iter_mut().for_each(|earlier| earlier.sort_by(|a, b| b.cmp(a)));
+        let (mut order, mut is_placed) = (Vec::new(), vec![false; self.syncs.len()]);
+        let mut pending = (0..self.syncs.len()).rev().collect_vec();
+        while let Some(&sync) = pending.last() {
+            if let Some(earlier) = predecessors[sync].pop() {
+                pending.push(earlier);
+            } else {
+                pending.pop();
+                order.extend((!std::mem::replace(&mut is_placed[sync], true)).then_some(sync));
             }
         }
-    }
-    reached
-}
-
-/// Constraints are added by priority, and one that would close a cycle is left out:
-/// NOT NULL foreign keys, then nullable ones, then the spec's order between syncs that share a table,
-/// then a sync that reads a parent after the children that its deletes wait for.
-fn sorted(jobs: &[BoundSync], catalog: &Catalog) -> Vec<usize> {
-    let is_nullable = |key: &ForeignKey| {
-        key.columns.iter().any(|name| catalog.tables[&key.child].column(name).is_some_and(|column| !column.not_null))
-    };
-    let writers = |table: &TableName| (0..jobs.len()).filter(|&at| jobs[at].writes_to(table)).collect::<Vec<_>>();
-    let mut keys: Vec<_> = catalog.foreign_keys.iter().filter(|key| key.child != key.parent).collect();
-    keys.sort_by_key(|key| is_nullable(key));
-    let by_key = keys.into_iter().flat_map(|key| itertools::iproduct!(writers(&key.parent), writers(&key.child)));
-    let by_spec = (0..jobs.len())
-        .flat_map(|later| (0..later).map(move |earlier| (earlier, later)))
-        .filter(|&(earlier, later)| must_follow(&jobs[earlier], &jobs[later]));
-
-    let mut graph = DiGraph::<(), ()>::new();
-    let nodes: Vec<_> = jobs.iter().map(|_| graph.add_node(())).collect();
-    let readers = by_spec.clone().filter(|&(parent, reader)| reads_from(&jobs[reader], &jobs[parent]));
-    let by_late_deletes = readers.flat_map(|(parent, reader)| {
-        reach(&jobs[parent], catalog).iter().flat_map(writers).map(|child| (child, reader)).collect::<Vec<_>>()
-    });
-    for (before, after) in by_key.chain(by_spec).chain(by_late_deletes) {
-        if !has_path_connecting(&graph, nodes[after], nodes[before], None) {
-            graph.update_edge(nodes[before], nodes[after], ());
-        }
-    }
-    let mut order = Vec::new();
-    for node in nodes {
-        place_after_parents(&graph, node, &mut order);
-    }
-    order
-}
-
-fn place_after_parents(graph: &DiGraph<(), ()>, node: NodeIndex, order: &mut Vec<usize>) {
-    if !order.contains(&node.index()) {
-        let mut parents: Vec<_> = graph.neighbors_directed(node, petgraph::Incoming).collect();
-        parents.sort();
-        parents.into_iter().for_each(|parent| place_after_parents(graph, parent, order));
-        order.push(node.index());
+        order
     }
 }

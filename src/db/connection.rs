@@ -17,7 +17,8 @@ use super::address::{Address, Options};
 use crate::{
     dialect::{Dialect, text_version},
     error::{Error, ErrorKind, Result},
-    emit::Sql, sql::text_literal,
+    emit::Printer,
+    sql::{text_literal, word},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -46,8 +47,9 @@ impl Row {
         matches!(self.text(at), "1" | "t")
     }
 
-    pub fn count(&self, at: usize) -> u64 {
-        self.text(at).parse().unwrap_or_default()
+    pub fn count(&self, at: usize) -> Result<u64> {
+        let unreadable = |_| Error::new(ErrorKind::Failed, format!("the server gave `{}` for a count", self.text(at)));
+        self.text(at).parse().map_err(unreadable)
     }
 }
 
@@ -181,8 +183,8 @@ impl Connection {
         }
     }
 
-    pub async fn apply(&mut self, sql: &Sql, settings: &[(String, String)]) -> Result<()> {
-        let statements: Vec<_> = settings.iter().map(|(name, value)| sql.spell("setting", &[name, value])).collect();
+    pub async fn apply(&mut self, printer: &Printer, settings: &[(String, String)]) -> Result<()> {
+        let statements: Vec<_> = settings.iter().map(|(name, value)| printer.expr(&printer.dialect.spell.setting.of([&word(name), &word(value)]))).collect();
         if statements.is_empty() { Ok(()) } else { self.execute(&statements.join(";\n")).await }
     }
 

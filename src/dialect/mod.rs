@@ -1,89 +1,23 @@
-//! What an engine can do and how it spells things, read from the files in `dialects/`.
+//! What an engine can do and how it spells things, read from the files in `dialects/` and checked whole.
 
-use std::collections::HashMap;
+mod capability;
+mod pattern;
+mod spellings;
 
+use std::{collections::HashMap, time::Duration};
+
+pub use capability::Can;
 use include_dir::{Dir, include_dir};
 use indexmap::IndexMap;
+pub use pattern::{Part, Pattern, Spelling, Strength};
 use serde::Deserialize;
 use serde_yaml::Value;
+pub use spellings::Spellings;
 
 use crate::error::{Error, Result};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/dialects");
 const BASE: &str = "standard";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Can {
-    /// `ALTER TABLE t ADD COLUMN IF NOT EXISTS c int`
-    AddColumnIfMissing,
-    /// `TRUE` is not the number 1.
-    Booleans,
-    /// `c COLLATE utf8mb4_0900_bin` compares bytes without copying them.
-    ByteCollation,
-    /// `Orders` and `orders` can be two tables.
-    CaseSensitiveTableNames,
-    /// `CAST(x AS FLOAT)`
-    CastToFloat,
-    /// A foreign key is checked after each row, not after the statement.
-    ChecksKeysRowByRow,
-    /// `'' IS NULL`
-    EmptyTextIsNull,
-    /// A column can hold values that are not of its declared type.
-    FlexibleTypes,
-    /// `FROM a STRAIGHT_JOIN b`
-    ForcedJoinOrder,
-    /// `FROM a FULL JOIN b`
-    FullJoin,
-    /// A join without an index takes linear time.
-    HashJoins,
-    /// `CREATE TABLE t (c int, KEY (c))`
-    InlineIndexes,
-    /// `pg_input_is_valid('x', 'uuid')`
-    InputValidation,
-    /// A JSON column is text with `CHECK (json_valid(c))`.
-    JsonIsText,
-    /// `'a' = 'A'` or `'a' = 'a '` can hold in any text column.
-    LooseTextEquality,
-    /// `MERGE … WHEN MATCHED AND … THEN`, several times.
-    MergeConditions,
-    /// The optimizer hashes a join only when it sees no index: `ON t.id + 0 = s.id + 0`.
-    NeedsHashJoinHint,
-    /// Several connections compare faster than one.
-    ParallelConnections,
-    /// `CREATE PROCEDURE`
-    Procedures,
-    /// The catalog shows a text default as `'abc'`, not as `abc`.
-    QuotedCatalogDefaults,
-    /// `WITH RECURSIVE`
-    RecursiveQueries,
-    /// `WITH RECURSIVE r AS (… UNION …)`, without ALL.
-    RecursiveUnion,
-    /// `SHOW REPLICA STATUS`
-    ReplicaStatus,
-    /// One statement can name a temporary table twice.
-    ReopensTemporaryTables,
-    /// `SELECT rowid FROM t`
-    RowIds,
-    /// An index serves `(a, b) > (1, 2)`, and not the same spelled out with OR.
-    RowRanges,
-    /// A whole scan costs less than reading ranges through any index but the primary key.
-    SlowIndexRanges,
-    /// An expression can raise an error.
-    SingleStatementGuards,
-    /// `now()` stands still during a transaction.
-    StableNow,
-    /// All statements of a transaction see the same rows.
-    StableReads,
-    /// `CREATE TEMPORARY TABLE`
-    TemporaryTables,
-    /// A value can be kept from one statement to the next.
-    Variables,
-    /// `ROW_NUMBER() OVER (…)`
-    WindowFunctions,
-    /// `'0000-00-00'`
-    ZeroDates,
-}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged)]
@@ -129,7 +63,75 @@ pub struct ErrorCodes {
     pub duplicate: Vec<String>,
 }
 
+/// The file in `templates/` for each shape of write.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Templates {
+    pub insert: String,
+    pub update: String,
+    pub delete: String,
+    pub upsert: Option<String>,
+    pub merge: Option<String>,
+}
+
+/// The types of the columns that rowsync makes.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OwnTypes {
+    pub letter: String,
+    pub name: String,
+    pub label: String,
+    /// Compares exactly.
+    pub text: String,
+    pub long_text: String,
+    pub number: String,
+    pub count: String,
+    pub flag: String,
+    pub time: String,
+    pub local_time: String,
+    /// A primary key that the server numbers.
+    pub serial: String,
+}
+
+/// Regular expressions that admit only text that the engine then converts without complaint.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Formats {
+    pub number: String,
+    pub float: String,
+    pub day: String,
+    pub clock: String,
+    pub zone: String,
+    /// For a TIME that holds more than a time of day.
+    pub duration: Option<String>,
+}
+
+/// What a run locks besides the rows that it changes, in words.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LockedRows {
+    pub instead: Option<String>,
+    pub by_direct_writes: Option<String>,
+}
+
+/// Why a plan needs more session variables than every run sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Transaction,
+    ForeignKeys,
+    LargeTables,
+    Watermark,
+    Recursion,
+    LockTimeout,
+    StatementTimeout,
+}
+
 type Settings = IndexMap<String, Option<String>>;
+
+fn listed(settings: &Settings) -> Vec<(String, String)> {
+    settings.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))).collect()
+}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -147,12 +149,15 @@ pub struct Dialect {
     /// The template that wraps steps into a script.
     pub script: String,
     can: HashMap<Can, Support>,
-    pub templates: HashMap<String, String>,
+    pub templates: Templates,
     pub types: HashMap<String, String>,
     settings: Settings,
-    settings_for: HashMap<String, Settings>,
+    settings_for: HashMap<Purpose, Settings>,
     pub errors: ErrorCodes,
-    spell: HashMap<String, Option<String>>,
+    pub own_types: OwnTypes,
+    pub formats: Formats,
+    pub locked_rows: LockedRows,
+    pub spell: Spellings,
     /// `None` stands for every supported version.
     #[serde(skip)]
     pub version: Option<String>,
@@ -168,7 +173,8 @@ impl Dialect {
         if !Self::names().any(|known| known == name) {
             return Err(Error::invalid(format!("unknown dialect `{name}`")).suggest(&name, Self::names()));
         }
-        let mut dialect: Self = serde_yaml::from_value(read(&name)).expect("the dialect files are valid");
+        let mut dialect: Self = serde_yaml::from_value(read(&name))
+            .map_err(|cause| Error::invalid(format!("dialects/{name}.yaml is wrong: {cause}")))?;
         if let Some(version) = version {
             if numbers(version).is_empty() {
                 return Err(Error::invalid(format!("`{version}` is not a version such as {}", dialect.oldest)));
@@ -210,31 +216,20 @@ impl Dialect {
         }
     }
 
-    pub fn try_spell(&self, name: &str, arguments: &[&str]) -> Option<String> {
-        self.spell.get(name)?.as_deref().map(|spelling| fill(spelling, arguments))
+    /// The session variables that every run sets.
+    pub fn settings(&self) -> Vec<(String, String)> {
+        listed(&self.settings)
     }
 
-    pub fn spell(&self, name: &str, arguments: &[&str]) -> String {
-        self.try_spell(name, arguments).unwrap_or_else(|| panic!("{} has no spelling for {name}", self.title))
+    pub fn settings_for(&self, purpose: Purpose) -> Vec<(String, String)> {
+        self.settings_for.get(&purpose).map(listed).unwrap_or_default()
     }
 
-    /// Applies a conversion that some engines do not need.
-    pub fn convert(&self, name: &str, arguments: &[&str]) -> String {
-        self.try_spell(name, arguments).unwrap_or_else(|| arguments[0].to_owned())
-    }
-
-    pub fn spells(&self, name: &str) -> bool {
-        self.spell.get(name).is_some_and(Option::is_some)
-    }
-
-    /// The session variables for a `purpose`, or those that every run sets.
-    pub fn settings(&self, purpose: Option<&str>, arguments: &[&str]) -> Vec<(String, String)> {
-        let settings = purpose.map_or(Some(&self.settings), |purpose| self.settings_for.get(purpose));
-        settings
-            .into_iter()
-            .flatten()
-            .filter_map(|(name, value)| Some((name.clone(), fill(value.as_ref()?, arguments))))
-            .collect()
+    pub fn timeout_settings(&self, purpose: Purpose, timeout: Duration) -> Vec<(String, String)> {
+        let seconds = timeout.as_secs_f64().ceil().max(1.0).to_string();
+        let milliseconds = timeout.as_millis().max(1).to_string();
+        let fill = |value: String| value.replace("<seconds>", &seconds).replace("<milliseconds>", &milliseconds);
+        self.settings_for(purpose).into_iter().map(|(name, value)| (name, fill(value))).collect()
     }
 
     pub fn grammar(&self) -> &'static dyn sqlparser::dialect::Dialect {
@@ -255,22 +250,6 @@ impl Dialect {
             None => name.to_owned(),
         }
     }
-}
-
-/// One pass, so that a marker inside an argument stays as it is.
-pub fn fill(spelling: &str, arguments: &[&str]) -> String {
-    let mut filled = String::new();
-    let mut rest = spelling;
-    while let Some(start) = rest.find('<') {
-        filled.push_str(&rest[..start]);
-        let (text, length) = match rest.as_bytes()[start..] {
-            [_, digit @ b'1'..=b'9', b'>', ..] => (arguments[usize::from(digit - b'1')], 3),
-            _ => ("<", 1),
-        };
-        filled.push_str(text);
-        rest = &rest[start + length..];
-    }
-    filled + rest
 }
 
 fn numbers(version: &str) -> Vec<u32> {
@@ -302,4 +281,35 @@ fn overlay(base: Value, own: Value) -> Value {
 /// The version number in what a server says about itself.
 pub fn text_version(text: &str) -> Option<&str> {
     text.split(|c: char| !c.is_ascii_digit() && c != '.').find(|word| word.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_dialect_loads() {
+        let titles: Vec<_> = Dialect::names().map(|name| Dialect::load(name, None).unwrap().title).collect();
+        assert_eq!(titles.len(), 6);
+    }
+
+    #[test]
+    fn a_wrong_spelling_stops_a_dialect_from_loading() {
+        for (change, complaint) in [
+            ("spell: {distinct: null}", "`distinct` is missing"),
+            ("spell: {distnict: <a> <> <b>}", "`distnict` is no spelling"),
+            ("spell: {distinct: <1> <> <x>}", "<x> is not one of"),
+            ("settings_for: {recursoin: {}}", "recursoin"),
+        ] {
+            let changed = overlay(read("mysql"), serde_yaml::from_str(change).unwrap());
+            let error = serde_yaml::from_value::<Dialect>(changed).unwrap_err().to_string();
+            assert!(error.contains(complaint), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_capability_follows_the_version() {
+        let can = |version| Dialect::load("mysql", version).unwrap().can(Can::HashJoins);
+        assert_eq!([None, Some("8.0.19"), Some("8.0.20"), Some("9")].map(can), [false, false, true, true]);
+    }
 }

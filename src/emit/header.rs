@@ -2,83 +2,12 @@
 
 use itertools::Itertools;
 
-use super::Printer;
-use crate::sql::comment_text;
-use crate::{schema::Origin, spec::Strategy};
+use super::{Script, layout::comment};
+use crate::{plan::Step, schema::Origin, spec::Strategy, sql::TableName};
 
-const WIDTH: usize = 120;
-const RIGHTS: [&str; 4] = ["SELECT", "INSERT", "UPDATE", "DELETE"];
-
-impl Printer<'_> {
-    pub(super) fn header(&self) -> String {
-        let (sql, plan) = (self.sql, self.plan);
-        let dialect = &sql.dialect;
-        let version = dialect
-            .version
-            .as_ref()
-            .map_or(format!("{} or later", dialect.oldest), |version| version.split(['.', '-', ' ']).take(2).join("."));
-        let mut lines = vec![(
-            "rowsync",
-            format!("spec {} (sha256 {}) for {} {version}", self.spec.stem(), self.spec.hash(), dialect.title),
-        )];
-        for sync in &plan.syncs {
-            let staged = if sync.strategy == Strategy::Staged {
-                format!(". Staged, because {}", sync.reason)
-            } else {
-                String::new()
-            };
-            lines.push(("Changes", format!("{}{staged}", sync.summary)));
-        }
-        let is_target = |table: &&_| plan.targets.contains(table);
-        let (targets, children): (Vec<_>, Vec<_>) =
-            plan.body.iter().filter_map(|step| step.changes.as_ref()).unique().partition(is_target);
-        let label = |tables: &[&_]| abridge(tables.iter().map(|table| sql.label(table)).collect());
-        lines.extend(
-            (!children.is_empty())
-                .then(|| ("Changes", format!("rows of {} whose parents are deleted", label(&children)))),
-        );
-
-        let by_table = plan.rights.iter().chunk_by(|(table, _)| table);
-        let rights = by_table.into_iter().map(|(table, rights)| {
-            let rights = rights
-                .map(|(_, right)| *right)
-                .sorted_by_key(|right| RIGHTS.iter().position(|known| known == right))
-                .join(", ");
-            (
-                rights,
-                if table.name == "*" {
-                    format!("the schema {}", if sql.is_implied(table) { "" } else { &table.schema }).trim().to_owned()
-                } else {
-                    sql.label(table)
-                },
-            )
-        });
-        let grouped = rights.into_group_map().into_iter().sorted();
-        lines.push(("Rights", grouped.map(|(rights, tables)| format!("{rights} on {}", abridge(tables))).join(". ")));
-        let until = if self.transaction { "until the commit" } else { "until the host commits" };
-        let rows = dialect
-            .try_spell("locked_scope", &[])
-            .unwrap_or_else(|| format!("the changed rows of {}", label(&targets)));
-        let is_direct = plan.syncs.iter().any(|sync| sync.strategy == Strategy::Direct);
-        let rows = [Some(rows), dialect.try_spell("locked_by_direct_writes", &[]).filter(|_| is_direct)]
-            .into_iter()
-            .flatten()
-            .join(" and ");
-        lines.push((
-            "Locks",
-            format!(
-                "{rows}, {until}{}",
-                if plan.lock.attempts.is_empty() { "" } else { ". A second run on the same target is refused" }
-            ),
-        ));
-        if self.origin == Origin::Spec {
-            let unchecked = "no catalog was given, so no index is assumed, and these are left to the server: that tables and columns exist, \
-                             that values fit and how they round, collations, other unique indexes, foreign keys, generated columns and sequences";
-            lines.push(("Unchecked", unchecked.into()));
-        }
-        lines.into_iter().map(|(title, text)| comment(&format!("{title}: {text}"))).join("\n")
-    }
-}
+const UNCHECKED: &str = "no catalog was given, so no index is assumed, and these are left to the server: that tables and \
+    columns exist, that values fit and how they round, collations, other unique indexes, foreign keys, generated columns \
+    and sequences";
 
 fn abridge(names: Vec<String>) -> String {
     const LISTED: usize = 12;
@@ -89,6 +18,59 @@ fn abridge(names: Vec<String>) -> String {
     }
 }
 
-pub fn comment(text: &str) -> String {
-    textwrap::fill(&comment_text(text), textwrap::Options::new(WIDTH).initial_indent("-- ").subsequent_indent("--   "))
+impl Script<'_> {
+    fn labels(&self, tables: &[&TableName]) -> String {
+        abridge(tables.iter().map(|table| table.label(&self.printer.home)).collect())
+    }
+
+    fn title(&self) -> String {
+        let dialect = &self.printer.dialect;
+        let release = |version: &String| version.split(['.', '-', ' ']).take(2).join(".");
+        let version = dialect.version.as_ref().map_or(format!("{} or later", dialect.oldest), release);
+        format!("spec {} (sha256 {}) for {} {version}", self.spec.stem(), self.spec.hash(), dialect.title)
+    }
+
+    fn rights(&self) -> String {
+        let (program, home) = (self.program, &self.printer.home);
+        let by_table = program.rights.iter().chunk_by(|(table, _)| table);
+        let on_tables = by_table.into_iter().map(|(table, rights)| (rights.map(|(_, right)| right).join(", "), table.label(home)));
+        let schema_label = |schema: &String| if schema.is_empty() || schema == home { "the schema".into() } else { format!("the schema {schema}") };
+        let by_schema = program.creates.iter().map(|(schema, creation)| (schema_label(schema), creation)).into_group_map();
+        let on_schemas = by_schema.into_iter().sorted().map(|(schema, creations)| {
+            (creations.iter().flat_map(|creation| creation.rights()).unique().join(", "), schema)
+        });
+        let grouped = on_tables.chain(on_schemas).into_group_map().into_iter().sorted();
+        grouped.map(|(rights, objects)| format!("{rights} on {}", abridge(objects))).join(". ")
+    }
+
+    fn locks(&self, targets: &[&TableName]) -> String {
+        let (program, locked) = (self.program, &self.printer.dialect.locked_rows);
+        let is_direct = program.syncs.iter().any(|sync| sync.strategy == Strategy::Direct);
+        let changed = locked.instead.clone().unwrap_or_else(|| format!("the changed rows of {}", self.labels(targets)));
+        let rows = [changed].into_iter().chain(locked.by_direct_writes.clone().filter(|_| is_direct)).join(" and ");
+        let until = if self.transaction { "until the commit" } else { "until the host commits" };
+        let others = if program.lock.attempts.is_empty() { "" } else { ". A second run on the same target is refused" };
+        format!("{rows}, {until}{others}")
+    }
+
+    pub(super) fn header(&self) -> String {
+        let program = self.program;
+        let mut lines = vec![("rowsync", self.title())];
+        for sync in &program.syncs {
+            let staged = (sync.strategy == Strategy::Staged).then(|| format!(". Staged, because {}", sync.reason));
+            lines.push(("Changes", format!("{}{}", sync.description, staged.unwrap_or_default())));
+        }
+        let all_targets: std::collections::HashSet<_> = program.targets.iter().collect();
+        let changed = program.body.iter().flat_map(Step::writes).map(|write| write.table()).unique();
+        let (targets, children): (Vec<_>, Vec<_>) = changed.partition(|table| all_targets.contains(table));
+        if !children.is_empty() {
+            lines.push(("Changes", format!("rows of {} whose parents are deleted", self.labels(&children))));
+        }
+        for sync in program.syncs.iter().filter(|sync| !sync.triggers.is_empty()) {
+            lines.push(("Triggers", format!("{} fires {}", sync.name, sync.triggers.join(", "))));
+        }
+        lines.extend([("Rights", self.rights()), ("Locks", self.locks(&targets))]);
+        lines.extend((self.origin == Origin::Spec).then(|| ("Unchecked", UNCHECKED.into())));
+        lines.into_iter().map(|(title, text)| comment(&format!("{title}: {text}"))).join("\n")
+    }
 }

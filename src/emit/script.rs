@@ -1,20 +1,28 @@
-//! A plan as text, in each of the formats of `rowsync sql`.
+//! A program as text, in each of the formats of `rowsync sql`. The files in `templates/script/` wrap the steps.
+
+use std::sync::{Arc, Mutex};
 
 use itertools::Itertools;
 use minijinja::{Value, context, value::Serde};
 use serde::Serialize;
 
-use super::{Select, Sql, compact, header::comment, placeholder};
+use super::{
+    Parameters, Printer,
+    layout::{comment, compact, paragraphs},
+};
 use crate::{
-    schema::Origin,
-    dialect::Can,
+    dialect::{Can, Spelling},
     error::Result,
-    plan::{Action, Guard, Plan, Step},
+    plan::{Action, Guard, Program, Step},
+    schema::Origin,
     spec::Spec,
+    sql::*,
 };
 
 /// The shape of printed SQL.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
 pub enum Format {
     /// Laid out for review, to run through the engine's own client
     #[default]
@@ -27,15 +35,15 @@ pub enum Format {
     Procedure,
 }
 
-/// Ends a statement in the `statements` format. No literal can hold a control character.
-const STATEMENT_END: &str = "\u{1e}";
 /// Statements that some engines refuse inside a transaction.
 const UNTRANSACTED: [&str; 5] = ["vacuum", "pragma", "attach", "reindex", "cluster"];
+/// Statements that may return rows.
+const QUERIES: [&str; 4] = ["select", "with", "call", "analyze"];
 
-pub struct Printer<'a> {
-    pub sql: &'a Sql,
+pub struct Script<'a> {
+    pub printer: &'a Printer,
     pub spec: &'a Spec,
-    pub plan: &'a Plan,
+    pub program: &'a Program,
     pub origin: Origin,
     pub format: Format,
     pub transaction: bool,
@@ -43,6 +51,7 @@ pub struct Printer<'a> {
     pub parameters: &'a [String],
 }
 
+/// A step as a template gets it.
 #[derive(Serialize)]
 struct Printed {
     kind: &'static str,
@@ -52,10 +61,10 @@ struct Printed {
     counted: bool,
     transactional: bool,
     returns_rows: bool,
-    /// The statement as one literal.
+    /// For a hook, the statement as one literal.
     literal: Option<String>,
-    /// The statement as a `format()` pattern, if it has parameters.
-    format: Option<String>,
+    /// `sql` is a pattern for `format()`.
+    is_pattern: bool,
 }
 
 /// Numbers the steps, and counts those that a gate waits for.
@@ -65,202 +74,165 @@ struct Counter {
     counted: usize,
 }
 
-impl Printer<'_> {
+fn is_transactional(hook: &Expr, verb: &str) -> bool {
+    let is_concurrent = |piece: &UserPiece| matches!(piece, UserPiece::Text(text) if text.to_lowercase().contains("concurrently"));
+    !UNTRANSACTED.contains(&verb) && !matches!(&**hook, Node::User(sql) if sql.pieces.iter().any(is_concurrent))
+}
+
+impl Script<'_> {
     pub fn print(&self) -> Result<String> {
+        let dialect = &self.printer.dialect;
         Ok(match self.format {
             Format::Single => format!("{}\n", self.single()),
-            Format::Script => format!("{}\n{}\n", self.header(), self.lay_out(&self.sql.dialect.script)),
-            Format::Statements => {
-                let text = self.lay_out(&self.sql.dialect.script);
-                let statements: Vec<_> =
-                    text.split(STATEMENT_END).map(str::trim).filter(|statement| !statement.is_empty()).collect();
-                format!("{:#}\n", serde_json::json!(statements))
-            }
+            Format::Script => format!("{}\n{}", self.header(), paragraphs(&self.wrap(&dialect.script).0)),
+            Format::Statements => format!("{:#}\n", serde_json::json!(self.wrap(&dialect.script).1)),
             Format::Procedure => {
-                self.sql
-                    .dialect
-                    .require(Can::Procedures, "--format procedure")
-                    .map_err(|error| error.help("use --format script or --format statements"))?;
+                let supported = dialect.require(Can::Procedures, "--format procedure");
+                supported.map_err(|error| error.help("use --format script or --format statements"))?;
                 let call = comment(&format!("Use: CALL {}({})", self.procedure_name(), self.parameters.join(", ")));
-                format!(
-                    "{}\n{call}\n{}\n",
-                    self.header(),
-                    self.lay_out(&format!("{}_procedure", self.sql.dialect.script))
-                )
+                format!("{}\n{call}\n{}", self.header(), paragraphs(&self.wrap(&format!("{}_procedure", dialect.script)).0))
             }
         })
     }
 
     fn procedure_name(&self) -> String {
-        let dialect = &self.sql.dialect;
-        let mut name: String = format!("rowsync_{}", self.spec.stem())
-            .chars()
-            .map(|c| if c.is_alphanumeric() { c } else { '_' })
-            .collect();
+        let dialect = &self.printer.dialect;
+        let mut name = format!("rowsync_{}", self.spec.stem()).replace(|c: char| !c.is_alphanumeric(), "_");
         name.truncate(name.floor_char_boundary(dialect.longest_name));
         dialect.fold(&name)
     }
 
-    fn hints(&self, step: &Step) -> &[String] {
-        step.sync.map_or(&[], |sync| &self.plan.syncs[sync].hints)
+    fn next_step(&self, increment: Expr) -> Option<Expr> {
+        let next_step = self.printer.dialect.spell.next_step.as_ref().filter(|_| self.format == Format::Script);
+        next_step.map(|next_step| next_step.of([&increment]))
     }
 
-    /// A guard as a query that always has one row: the refusal or NULL, and for a gate the next count of steps.
-    fn verdict(&self, guard: &Guard, counts_steps: bool) -> String {
-        let sql = self.sql;
-        let (rows, refusal) = match guard.rows.group_by.is_empty() {
-            true => (guard.rows.clone(), guard.refusal.as_str()),
-            false => (Select::from(sql.derived(&sql.select(&guard.query()), "guard")), "refusal"),
+    /// A guard as a query that always has one row: the refusal or NULL, and in a script the next count of steps.
+    fn verdict(&self, guard: &Guard) -> Select {
+        guard.rows.clone().column(call("MIN", [guard.refusal.clone()])).columns(self.next_step(count_all().equals(0)))
+    }
+
+    fn parameters_of(&self, step: &Step) -> Parameters<'_> {
+        let is_dynamic = || {
+            matches!(step.action, Action::Hook { .. }) || step.statement().has(|item| matches!(item, Item::Expr(Node::Parameter(_))))
         };
-        let rows = rows
-            .column(format!("MIN({refusal})"))
-            .columns(counts_steps.then(|| sql.spell("next_step", &["(COUNT(*) = 0)"])));
-        let query = sql.select(&rows);
-        // The conditions often fit on one line with their FROM.
-        let (columns, rest) = query.split_at(query.find("\nFROM ").unwrap_or(query.len()));
-        [columns, &compact(rest.trim_start())].join("\n").trim_end().to_owned()
+        match &self.printer.dialect.spell.parameter {
+            _ if self.format != Format::Procedure => Parameters::Placeholders,
+            None if is_dynamic() => Parameters::Positions(self.parameters),
+            _ => Parameters::Named,
+        }
+    }
+
+    /// The step's SQL. `gate` holds while all steps before it have succeeded.
+    fn sql(&self, step: &Step, gate: Option<Expr>) -> String {
+        let (dialect, spell) = (&self.printer.dialect, &self.printer.dialect.spell);
+        let printing = self.printer.printing().hints(self.program.hints(step)).parameters(self.parameters_of(step));
+        let stores_verdicts = spell.assign_and_count.is_some() || self.format == Format::Procedure;
+        match (&step.action, step.statement(), spell.assign_and_count.as_ref().zip(self.next_step(number(1)))) {
+            (Action::Guard(guard), ..) if !dialect.can(Can::Variables) => printing.verdict(&self.verdict(guard), Some("rowsync_refusal")),
+            (Action::Guard(guard), ..) if stores_verdicts => printing.verdict(&self.verdict(guard), None),
+            (_, Statement::Write(write), _) => printing.statement(&Statement::Write(write.only_where(gate))),
+            (_, Statement::Assign(variable, query), Some((assign, next_step))) => {
+                let query = compact(&printing.statement(&Statement::Query(query.column(next_step).into())));
+                self.printer.expr(&assign.of([&word(variable.name), &word(query)]))
+            }
+            (_, statement, _) => printing.statement(&statement),
+        }
+    }
+
+    fn comment(&self, step: &Step, number: usize) -> String {
+        let label = match &step.action {
+            Action::Guard(_) => "Guard: ",
+            _ if step.writes().iter().any(Write::deletes) => "DESTRUCTIVE: ",
+            _ if !step.writes().is_empty() => "WRITE: ",
+            _ => "",
+        };
+        let syncs = &self.program.syncs;
+        let sync = step.sync.filter(|_| syncs.len() > 1).map(|sync| format!("[{}] ", syncs[sync].name));
+        format!("{number}. {label}{}{}", sync.unwrap_or_default(), step.purpose)
     }
 
     fn step(&self, step: &Step, is_counted: bool, counter: &mut Counter) -> Printed {
-        let (sql, dialect) = (self.sql, &self.sql.dialect);
-        let gate = dialect.try_spell("gate", &[&counter.counted.to_string()]).filter(|_| self.format == Format::Script);
-        let mut text = match &step.action {
-            Action::Write(write) => sql.write(&write.only_where(gate.clone()), self.hints(step)),
-            Action::Guard(guard)
-                if dialect.spells("assign_and_count")
-                    || self.format == Format::Procedure
-                    || !dialect.can(Can::Variables) =>
-            {
-                self.verdict(guard, gate.is_some())
-            }
-            Action::Assign { name, query } if gate.is_some() && dialect.spells("assign_and_count") => sql.spell(
-                "assign_and_count",
-                &[name, &compact(&sql.select(&query.clone().column(sql.spell("next_step", &["1"]))))],
-            ),
-            _ => step.sql(sql, &[]),
+        let dialect = &self.printer.dialect;
+        let gate = dialect.spell.gate.as_ref().filter(|_| self.format == Format::Script).map(|gate| gate.of([&number(counter.counted)]));
+        let (kind, returns_rows, transactional) = match &step.action {
+            Action::Guard(_) => ("guard", true, true),
+            Action::Hook { sql, verb } => ("hook", QUERIES.contains(&verb.as_str()), is_transactional(sql, verb)),
+            Action::Execute(Statement::Assign(..)) => ("assign", true, true),
+            action => ("statement", matches!(action, Action::Execute(Statement::Query(_))), true),
         };
-        let (kind, verb) = match &step.action {
-            Action::Guard(_) => ("guard", "select"),
-            Action::Hook(hook) => ("hook", hook.verb.as_str()),
-            Action::Assign { .. } => ("assign", "select"),
-            Action::Statement(text) if text.starts_with("SELECT") => ("statement", "select"),
-            _ => ("statement", ""),
-        };
-        // Where success shows only in a row count, a statement that returns rows cannot be judged.
-        let is_judged =
-            kind != "hook" || !(dialect.spells("before_step") && ["select", "with", "call", "analyze"].contains(&verb));
+        let is_judged = !(kind == "hook" && returns_rows && dialect.can(Can::JudgesByRowCount));
         let counted = is_counted && gate.is_some() && is_judged;
         counter.counted += usize::from(counted);
         counter.numbered += 1;
-
-        let mut format = None;
-        for (at, name) in self.parameters.iter().enumerate().filter(|_| self.format == Format::Procedure) {
-            match dialect.try_spell("parameter", &[name]) {
-                Some(parameter) => text = text.replace(&placeholder(name), &parameter),
-                None if text.contains(&placeholder(name)) => {
-                    format = Some(
-                        format
-                            .unwrap_or_else(|| text.replace('%', "%%"))
-                            .replace(&placeholder(name), &format!("%{}$L", at + 1)),
-                    )
-                }
-                None => {}
-            }
-        }
-        let sync = step
-            .sync
-            .filter(|_| self.plan.syncs.len() > 1)
-            .map(|sync| format!("[{}] ", self.plan.syncs[sync].name))
-            .unwrap_or_default();
-        let label = match &step.action {
-            _ if step.destructive => "DESTRUCTIVE: ",
-            Action::Guard(_) => "Guard: ",
-            _ if step.changes.is_some() => "WRITE: ",
-            _ => "",
-        };
-        let transactional = !UNTRANSACTED.contains(&verb) && !text.to_lowercase().contains("concurrently");
-        let literal = (kind == "hook").then(|| sql.text(&text.replace('\n', " ")));
+        let sql = self.sql(step, gate);
         Printed {
             kind,
-            comment: format!("{}. {label}{sync}{}", counter.numbered, step.purpose),
-            sql: text,
+            comment: self.comment(step, counter.numbered),
+            literal: (kind == "hook").then(|| text_literal(&sql.replace('\n', " "), dialect)),
+            sql,
             counted,
             transactional,
-            returns_rows: verb == "select",
-            literal,
-            format,
+            returns_rows,
+            is_pattern: matches!(self.parameters_of(step), Parameters::Positions(_)),
         }
     }
 
-    fn lay_out(&self, template: &str) -> String {
-        let (sql, plan, dialect) = (self.sql, self.plan, &self.sql.dialect);
-        let guard = |guard: &Guard| Step::new("Keep other runs off the target", Action::Guard(guard.clone()));
-        let lock_setup: Vec<_> = plan
-            .lock
-            .setup
-            .iter()
-            .map(|statement| Step::new("Make the row that runs lock", Action::Statement(statement.clone())))
-            .collect();
-        let (inner_lock, outer_lock): (Vec<_>, Vec<_>) =
-            plan.lock.attempts.iter().map(guard).partition(|_| plan.lock.transactional);
+    /// The steps before the transaction, inside it and after it, and how many of them are counted.
+    fn phases(&self) -> ([Vec<Printed>; 3], usize) {
+        let (program, lock) = (self.program, &self.program.lock);
+        let lock_setup = lock.setup.iter().map(|statement| Step::execute("Make the row that runs lock", statement.clone())).collect_vec();
+        let attempts = lock.attempts.iter().map(|attempt| attempt.clone().step("Keep other runs off the target"));
+        let (inner_lock, outer_lock): (Vec<_>, Vec<_>) = attempts.partition(|_| lock.is_transactional);
         let mut counter = Counter::default();
         let mut print = |groups: &[&[Step]], is_counted| {
             groups.iter().copied().flatten().map(|step| self.step(step, is_counted, &mut counter)).collect_vec()
         };
-        let mut before = print(&[&outer_lock, &plan.pre_sql], true);
-        before.extend(print(&[&lock_setup, &plan.setup, &plan.work_setup], false));
-        let body = print(&[&inner_lock, &plan.body], true);
-        let after = print(&[&plan.post_sql], false);
-
-        let has_comments = self.format != Format::Statements;
-        let spelled = |name: &str| dialect.try_spell(name, &[]);
-        let text = sql.render(&format!("script/{template}"), context! {
-            before => Value::from(Serde(before)),
-            body => Value::from(Serde(body)),
-            after => Value::from(Serde(after)),
-            settings => Value::from(Serde(&plan.settings)),
-            cleanup => plan.cleanup.clone(),
-            release => plan.lock.release.clone(),
-            use_schema => plan.use_schema.clone(),
-            total => counter.counted,
-            gated => self.format == Format::Script,
-            transaction => self.transaction,
-            end => if has_comments { ";" } else { STATEMENT_END },
-            note => Value::from_function(move |text: String| if has_comments { format!("{STATEMENT_END}\n{}", comment(&text)) } else { String::new() }),
-            name => sql.name(&self.procedure_name()),
-            parameters => self.parameters.to_vec(),
-            parameter_type => spelled("parameter_type"),
-            succeeded => spelled("succeeded"),
-            before_step => spelled("before_step"),
-            read_only_setting => spelled("read_only_setting"),
-        });
-        // Templates leave empty lines wherever they skip something; only those before a comment are meant.
-        let lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty());
-        lines.map(|line| if has_comments && line.ends_with(STATEMENT_END) { "" } else { line }).join("\n")
+        let mut before = print(&[&outer_lock, &program.pre_sql], true);
+        before.extend(print(&[&lock_setup, &program.setup, &program.work_setup], false));
+        let body = print(&[&inner_lock, &program.body], true);
+        let after = print(&[&program.post_sql], false);
+        ([before, body, after], counter.counted)
     }
 
-    fn single(&self) -> String {
-        let (sql, dialect) = (self.sql, &self.sql.dialect);
-        let (last, guards) = self.plan.body.split_last().expect("a plan has a write");
-        let Action::Write(write) = &last.action else {
-            unreachable!("a single statement is guards and then one write")
+    /// The text of a wrapper, and each statement that it sends.
+    fn wrap(&self, template: &str) -> (String, Vec<String>) {
+        let (printer, program, spell) = (self.printer, self.program, &self.printer.dialect.spell);
+        let (phases, total) = self.phases();
+        // A dollar quote ends only at its own tag, which a quoted name could hold.
+        let mut tag = "rowsync".to_owned();
+        while phases.iter().flatten().any(|step| step.sql.contains(&format!("${tag}"))) {
+            tag.push('x');
+        }
+        let [before, body, after] = phases.map(|steps| Value::from(Serde(steps)));
+        let printed = |statements: &[Statement]| statements.iter().map(|statement| printer.statement(statement)).collect_vec();
+        let spelled = |spelling: &Option<Spelling<0>>| spelling.as_ref().map(|spelling| spelling.text().to_owned());
+        let sent = Arc::new(Mutex::new(Vec::new()));
+        let outbox = sent.clone();
+        let send = move |statement: String| {
+            let statement = statement.lines().map(str::trim_end).filter(|line| !line.is_empty()).join("\n");
+            outbox.lock().into_iter().for_each(|mut sent| sent.push(statement.clone()));
+            format!("{statement};")
         };
-        let inline = |step: &Step| {
-            let Action::Guard(guard) = &step.action else {
-                unreachable!("a single statement is guards and then one write")
-            };
-            // A write may read its own table only through a derived table that the server has stored.
-            let refusal = sql.scalar(
-                &Select::from(sql.derived(&sql.select(&guard.query().limit(1)), "guard")).column("MIN(refusal)"),
-            );
-            sql.spell("inline_guard", &[&refusal, &sql.text(&format!("rowsync: {}", step.purpose))])
+        let has_comments = self.format != Format::Statements;
+        let values = context! {
+            before, body, after, total, tag,
+            settings => Value::from(Serde(&program.settings)),
+            cleanup => printed(&program.cleanup),
+            release => printed(&program.lock.release),
+            use_schema => program.use_schema.as_ref().map(|statement| printer.statement(statement)),
+            gated => self.format == Format::Script,
+            transaction => self.transaction,
+            send => Value::from_function(send),
+            note => Value::from_function(move |text: String| if has_comments { comment(&text) } else { String::new() }),
+            name => quoted_name(&self.procedure_name(), &printer.dialect),
+            parameters => self.parameters.to_vec(),
+            parameter_type => spelled(&spell.parameter_type),
+            succeeded => spelled(&spell.succeeded),
+            before_step => spelled(&spell.before_step),
+            read_only_setting => spelled(&spell.read_only_setting),
         };
-        let hints =
-            dialect.try_spell("single_hint", &[]).into_iter().chain(self.hints(last).iter().cloned()).collect_vec();
-        dialect
-            .try_spell("single_prefix", &[])
-            .into_iter()
-            .chain([sql.write(&write.only_where(guards.iter().map(inline)), &hints)])
-            .join("\n")
+        let text = printer.render(&format!("script/{template}"), values);
+        (text, sent.lock().map(|sent| sent.clone()).unwrap_or_default())
     }
 }

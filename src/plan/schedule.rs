@@ -1,175 +1,176 @@
-//! Puts the steps of all syncs in order.
+//! Puts a program together: the steps of the syncs, and all that those turn out to need.
 
-use super::sync::Sync;
-use super::{Action, Intent, Plan, Planner, Step, Surroundings, backup, single};
+use itertools::Itertools;
+
+use super::{
+    Context, Creation, Frame, Op, Program, Right, Step, SyncSummary,
+    changes::{ChangeSet, Changes},
+    context::now_variable,
+    inspect,
+    links::Cascade,
+    session,
+    state::{
+        backup::{Backups, choose_run},
+        log, rejects, watermark,
+    },
+    strategy::{self, Choice},
+    tables::{self, Lasting},
+    wave::{self, hook_steps},
+    writes,
+};
 use crate::{
+    bind::BoundSync,
     dialect::Can,
-    error::{At, Error, Result},
-    bind::Hook,
-    emit::Select,
-    spec::Mode,
+    error::{At, Error, Result, bail},
+    schema::Trigger,
+    spec::{Mode, Strategy},
+    sql::*,
 };
 
-fn hook_steps(key: &str, hooks: &[Hook]) -> Vec<Step> {
-    hooks.iter().map(|hook| Step::new(format!("The spec's {key}"), Action::Hook(hook.clone()))).collect()
+/// Each table that a sync's deletes reach takes a few steps, so their sum over all syncs is bounded.
+const MOST_REACHED_TABLES: usize = 20_000;
+
+pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
+    check_limits(cx, frame)?;
+    let indexes = || 0..cx.syncs.len();
+    let mut sets = indexes().map(|index| ChangeSet::new(cx, index)).collect_vec();
+    let choices: Vec<_> = indexes().map(|index| strategy::choose(Changes::of(cx, &sets, index)).at(&cx.syncs[index].path)).try_collect()?;
+    sets.iter_mut().zip(&choices).for_each(|(set, choice)| set.is_staged = choice.is_staged);
+    let backups_of = |index: usize| Backups::of(cx, &cx.syncs[index], Changes::of(cx, &sets, index).removes_rows()).at(&cx.syncs[index].path);
+    let backups: Vec<_> = indexes().map(backups_of).try_collect()?;
+
+    let number_run = choose_run("Number this run", &backups, 1).filter(|_| !cx.only_reads());
+    let steps = wave::steps(cx, &mut sets, &backups)?;
+    let all_changes = indexes().map(|index| Changes::of(cx, &sets, index)).collect_vec();
+    let mut program = Program {
+        syncs: all_changes.iter().zip(&choices).map(|(changes, choice)| summary(*changes, choice, frame)).collect(),
+        targets: cx.syncs.iter().flat_map(|sync| &sync.target.tables).map(|table| table.name.clone()).collect(),
+        cannot_roll_back: cx.syncs.iter().flat_map(|sync| &sync.target.tables).any(|table| table.non_transactional.is_some()),
+        use_schema: session::use_schema(cx),
+        body: frame.first.iter().cloned().chain(number_run).chain(steps).chain(frame.last.clone()).collect(),
+        setup: frame.setup.clone(),
+        ..Program::default()
+    };
+    if cx.settings.single_statement {
+        program.body = writes::as_one_statement(all_changes[0], program.body).at(&cx.syncs[0].path)?;
+    } else if !cx.only_reads() {
+        program.lock = session::lock(cx);
+        (program.pre_sql, program.post_sql) = (hook_steps("pre_sql", &frame.pre_sql), hook_steps("post_sql", &frame.post_sql));
+    }
+    for (changes, backups) in all_changes.iter().zip(&backups) {
+        provide_lasting_tables(&mut program, *changes, backups).at(&changes.sync.path)?;
+    }
+    let statements = program.body.iter().map(Step::statement).collect_vec();
+    provide_variables(&mut program, cx, &statements);
+    let work = tables::work_tables(cx, &program.body);
+    program.work_setup.extend(work.setup);
+    program.body.extend(work.emptying);
+    program.cleanup.extend(work.cleanup);
+    program.creates.extend(work.creates);
+    program.settings = session::settings(cx, &all_changes, &statements, frame);
+    session::note_rights(cx, &mut program);
+    Ok(program)
 }
 
-impl Planner<'_> {
-    pub(super) fn assemble(&self, surroundings: &Surroundings) -> Result<Plan> {
-        let (sql, settings) = (self.sql, self.settings);
-        let mut plan =
-            Plan { settings: surroundings.settings.clone(), use_schema: self.schema_to_use(), ..Plan::default() };
-        self.check_printable(surroundings)?;
-        for sync in self.syncs().iter().filter(|_| !self.only_reads()) {
-            plan.setup.extend(sync.reshape_target().at(&sync.job.path)?);
+fn check_limits(cx: &Context, frame: &Frame) -> Result<()> {
+    let mut reached = 0;
+    for sync in cx.syncs {
+        reached += Cascade::of(cx, sync).tables.len() - 1;
+        if reached > MOST_REACHED_TABLES {
+            bail!(&sync.path, "over all syncs, deletes cascade into more than {MOST_REACHED_TABLES} tables"; "split the spec, or use `mode: upsert`");
         }
-        plan.setup.extend(surroundings.setup.clone());
-        plan.body.extend(surroundings.prologue.clone());
-        self.uses_variables.set(!surroundings.prologue.is_empty());
-        let backed_up: Vec<_> =
-            self.syncs().iter().filter(|sync| sync.job.is_backed_up() && !self.only_reads()).collect();
-        plan.body.extend(
-            (!backed_up.is_empty()).then(|| self.assign("Number this run", "run", backup::latest_run(&backed_up, 1))),
-        );
-        for wave in 0..=self.jobs.last().map_or(0, |job| job.place.wave) {
-            self.add_wave(wave, &mut plan);
+        if cx.is_printed() && sync.spec.commit_every.is_some() {
+            let error = Error::invalid("`commit_every` needs a loop, which printed SQL does not have");
+            return Err(error.help("use `rowsync run`, or remove `commit_every`").at("commit_every").at(&sync.path));
         }
-        plan.body.extend(surroundings.epilogue.clone());
-        if settings.single_statement {
-            plan.body = self.syncs()[0].fold_into_one(plan.body).at(&self.jobs[0].path)?;
-        } else if !self.only_reads() {
-            plan.lock = self.lock();
-            (plan.pre_sql, plan.post_sql) =
-                (hook_steps("pre_sql", &surroundings.pre_sql), hook_steps("post_sql", &surroundings.post_sql));
+        if sync.log.is_some() {
+            cx.dialect.require(Can::Variables, "`log`").at("log").at(&sync.path)?;
         }
-        if self.uses_now.get() {
-            plan.body.insert(
-                0,
-                self.assign("Take the one instant that this run uses", "now", Select::value(sql.spell("now", &[]))),
-            );
-        }
-        if let Some(create) = sql.dialect.try_spell("variable_table", &[]).filter(|_| self.uses_variables.get()) {
-            plan.work_setup.push(Step::new("Make a place for variables", Action::Statement(create)));
-            plan.cleanup.push(sql.spell("drop_temporary_table", &["rowsync_variable"]));
-        }
-        plan.cannot_roll_back =
-            self.jobs.iter().flat_map(|job| &job.target.tables).any(|table| table.non_transactional.is_some());
-        plan.targets = self.jobs.iter().flat_map(|job| &job.target.tables).map(|table| table.name.clone()).collect();
-        self.note_rights(&mut plan);
-        plan.setup.extend(self.created.take().into_iter().flat_map(|(_, steps)| steps));
-        self.provide_work_tables(&mut plan);
-        plan.settings = self.session_settings(&plan);
-        plan.syncs = self.syncs().iter().map(|sync| sync.describe(!surroundings.pre_sql.is_empty())).collect();
-        Ok(plan)
     }
+    if cx.settings.single_statement { writes::check_single(cx, frame) } else { Ok(()) }
+}
 
-    fn check_printable(&self, surroundings: &Surroundings) -> Result<()> {
-        for job in self.jobs.iter().filter(|_| self.settings.intent == Intent::Print) {
-            if job.spec.commit_every.is_some() {
-                let error = Error::invalid("`commit_every` needs a loop, which printed SQL does not have");
-                return Err(error.help("use `rowsync run`, or remove `commit_every`").at("commit_every").at(&job.path));
-            }
-            if job.log.is_some() {
-                self.sql.dialect.require(Can::Variables, "`log`").at("log").at(&job.path)?;
-            }
+/// The DDL of `new_columns: add`.
+fn add_columns(cx: &Context, sync: &BoundSync) -> Result<Vec<Step>> {
+    let existing = sync.target.tables.iter().filter(|table| !sync.target.missing.contains(&table.name));
+    let mut steps = Vec::new();
+    for (table, column) in existing.cartesian_product(&sync.target.additions) {
+        let (name, label, declared) = (&column.name, cx.label(&table.name), &column.declared);
+        if cx.is_printed() && !cx.can(Can::AddColumnIfMissing) {
+            let [table, column] = [&table.name.name, name].map(|name| quoted_name(name, cx.dialect));
+            bail!("new_columns", "a script that adds `{name}` to `{label}` could run only once"; "run this first, or use `rowsync run`: ALTER TABLE {table} ADD COLUMN {column} {declared}");
         }
-        if !self.settings.single_statement {
-            return Ok(());
-        }
-        self.sql
-            .dialect
-            .require(Can::SingleStatementGuards, "--format single")
-            .map_err(|error| Error { help: error.help.clone().or(single::refuse("").help), ..error })?;
-        let job = &self.jobs[0];
-        let obstacles = [
-            (!surroundings.prologue.is_empty(), "an undo takes several steps"),
-            (self.jobs.len() > 1, "the spec has several syncs (--only picks one)"),
-            (
-                [&surroundings.pre_sql, &surroundings.post_sql, &job.pre_sql, &job.post_sql]
-                    .iter()
-                    .any(|hooks| !hooks.is_empty()),
-                "pre_sql and post_sql are statements of their own",
-            ),
-            (!surroundings.settings.is_empty(), "`settings` are statements of their own"),
-            (
-                job.watermark.is_some() || job.reject.is_some() || job.log.is_some(),
-                "`watermark`, `reject` and `log` write to a second table",
-            ),
-            (
-                !job.target.missing.is_empty() || !job.target.additions.is_empty(),
-                "the target has to be created or altered first",
-            ),
-        ];
-        obstacles
-            .into_iter()
-            .find(|(applies, _)| *applies)
-            .map_or(Ok(()), |(_, why)| Err(single::refuse(why).at(&job.path)))
+        steps.push(Step::execute(format!("Add {name} to {label}"), Statement::AddColumn(table.name.clone(), tables::definition(column))));
     }
+    Ok(steps)
+}
 
-    /// Compares and guards every sync of the wave, then writes parents first and deletes children first.
-    fn add_wave(&self, wave: usize, plan: &mut Plan) {
-        let steps = &mut plan.body;
-        let syncs = self.syncs();
-        let starting = || syncs.iter().filter(|sync| sync.job.place.wave == wave);
-        let ending = || syncs.iter().filter(|sync| sync.job.place.last_wave == wave);
-        let deleting = || {
-            syncs.iter().rev().filter(|sync| {
-                wave == if sync.job.place.deletes_late { sync.job.place.last_wave } else { sync.job.place.wave }
-            })
-        };
-        for sync in starting() {
-            steps.extend(hook_steps("pre_sql", &sync.job.pre_sql).into_iter().filter(|_| !self.only_reads()));
-            steps.extend([sync.open_window(), sync.source_guards(), sync.scan()].concat());
-            steps.extend(sync.size_guard());
+/// Makes the tables that a sync needs and that stay: its target, and those of rowsync's own.
+fn provide_lasting_tables(program: &mut Program, changes: Changes, backups: &Backups) -> Result<()> {
+    let (cx, sync) = (changes.cx, changes.sync);
+    if cx.only_reads() {
+        program.setup.extend(inspect::setup(changes));
+        return Ok(());
+    }
+    if !sync.target.missing.is_empty() {
+        cx.dialect.require(Can::Variables, "`create`").at("create")?;
+    }
+    let targets = sync.target.tables.iter().filter(|table| sync.target.missing.contains(&table.name));
+    let targets = targets.map(|table| Lasting { purpose: format!("Create {}", cx.label(&table.name)), table: (**table).clone(), is_numbered: false });
+    let own = [(watermark::table(changes), true), (log::table(changes), true), (rejects::table(changes), false)];
+    for (lasting, is_updated) in own.iter().filter_map(|(lasting, is_updated)| Some((lasting.as_ref()?, is_updated))) {
+        let rights = [Right::Select, Right::Insert].into_iter().chain(is_updated.then_some(Right::Update));
+        program.rights.extend(rights.map(|right| (lasting.table.name.clone(), right)));
+    }
+    for lasting in targets.chain(backups.lasting_tables()).chain(own.into_iter().filter_map(|(lasting, _)| lasting)) {
+        let name = lasting.table.name.clone();
+        let is_made = |step: &Step| matches!(step.statement(), Statement::CreateTable(table) if table.name == name);
+        let steps = tables::create_missing(cx, [lasting]);
+        if !steps.is_empty() && !program.setup.iter().any(is_made) {
+            program.creates.insert((name.schema, Creation::Lasting));
+            program.setup.extend(steps);
         }
-        for sync in deleting() {
-            steps.extend([sync.find_kept(), sync.delete_guards(), sync.reference_guards()].concat());
-        }
-        for sync in starting() {
-            steps.extend(
-                [
-                    sync.change_guards(),
-                    sync.rival_guards(),
-                    Vec::from_iter(sync.orphan_guard()),
-                    sync.referenced_change_guards(),
-                    sync.hold_marks(),
-                ]
-                .concat(),
-            );
-        }
-        if self.only_reads() {
-            steps.extend(
-                ending()
-                    .filter(|_| self.settings.sample_rows > 0)
-                    .flat_map(|sync| sync.samples(self.settings.sample_rows)),
-            );
-            for (ddl, fill) in ending().filter_map(|sync| Some(sync.store_comparison(self.settings.into.as_ref()?))) {
-                plan.setup.extend(ddl);
-                steps.extend(fill);
-            }
-            return;
-        }
-        steps.extend(starting().flat_map(|sync| sync.log().into_iter().chain(sync.set_aside())));
-        steps.extend(starting().flat_map(Sync::back_up));
-        steps.extend(deleting().flat_map(Sync::back_up_children));
-        steps.extend(starting().flat_map(Sync::suspend_marks));
-        for sync in starting() {
-            steps.extend(if sync.job.place.deletes_late { Vec::new() } else { sync.deletes() });
-            steps.extend(sync.upserts());
-        }
-        steps.extend(ending().flat_map(Sync::late_writes));
-        steps.extend(deleting().flat_map(|sync| sync.unlink().into_iter().chain(sync.uproot())));
-        steps.extend(deleting().filter(|sync| sync.job.place.deletes_late).flat_map(Sync::deletes));
-        for sync in ending() {
-            steps.extend(sync.recheck_deletes().filter(|_| sync.job.mode == Mode::Reload));
-            steps.extend(
-                sync.recheck_scope()
-                    .into_iter()
-                    .chain(sync.finish_backup())
-                    .chain(sync.store_marks())
-                    .chain(sync.finish_log()),
-            );
-            steps.extend(hook_steps("post_sql", &sync.job.post_sql));
-        }
+    }
+    program.setup.extend(add_columns(cx, sync)?);
+    Ok(())
+}
+
+fn provide_variables(program: &mut Program, cx: &Context, statements: &Vec<Statement>) {
+    let now = now_variable(cx.dialect);
+    if cx.can(Can::Variables) && statements.has(|item| matches!(item, Item::Expr(Node::Variable(used)) if *used == now)) {
+        let take = Statement::Assign(now, Select::value(cx.spell.now.of([])));
+        program.body.insert(0, Step::execute("Take the one instant that this run uses", take));
+    }
+    let uses_variables = || statements.has(|item| matches!(item, Item::Expr(Node::Variable(_))));
+    if let Some(create) = cx.spell.variable_table.as_ref().filter(|_| uses_variables()) {
+        program.work_setup.push(Step::execute("Make a place for variables", Statement::Command(create.of([]))));
+        program.cleanup.push(Statement::Command(cx.spell.drop_temporary_table.of([&word("rowsync_variable")])));
+    }
+}
+
+fn summary(changes: Changes, choice: &Choice, frame: &Frame) -> SyncSummary {
+    let sync = changes.sync;
+    let deletes = match sync.mode {
+        Mode::History => "closes",
+        _ if sync.soft_deletes => "marks as deleted",
+        _ => "deletes",
+    };
+    let verbs = [(Op::Insert, "inserts"), (Op::Update, "updates"), (Op::Delete, deletes)];
+    let verbs = verbs.into_iter().filter(|(op, _)| changes.applies(*op)).map(|(_, verb)| verb).join(", ");
+    let key = if sync.key.is_empty() { "without a key".into() } else { format!("by {}", sync.key_names().join(", ")) };
+    let updates = changes.applies(Op::Update) || changes.applies(Op::Delete) && !changes.removes_rows();
+    let fires = |trigger: &&Trigger| {
+        trigger.on_insert && changes.applies(Op::Insert) || trigger.on_update && updates || trigger.on_delete && changes.removes_rows()
+    };
+    SyncSummary {
+        name: sync.name.clone(),
+        description: format!("{} follows {} ({} {key}): {verbs}", changes.target.label(), changes.source.label(), sync.mode),
+        strategy: if choice.is_staged { Strategy::Staged } else { Strategy::Direct },
+        reason: choice.reason.into(),
+        reported: changes.reported(),
+        is_exact: frame.pre_sql.is_empty() && sync.pre_sql.is_empty() && !sync.place.depends_on_earlier,
+        hints: sync.spec.hints.iter().map(|hint| hint.0.clone()).collect(),
+        log: sync.log.clone(),
+        triggers: sync.target.tables.iter().flat_map(|table| &table.triggers).filter(fires).map(|trigger| trigger.name.clone()).collect(),
     }
 }

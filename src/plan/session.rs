@@ -1,171 +1,118 @@
-//! What surrounds the steps: session settings, the lock, and the rights that it all takes.
+//! What a program needs of its connection: session variables, the lock, and rights.
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Action, Guard, Intent, Lock, Plan, Planner};
+use super::{
+    Context, Creation, Frame, Guard, Lock, Program, REFUSAL_PREFIX, Right, Step,
+    changes::Changes,
+    tables::{create, own_table, with_primary_key},
+};
 use crate::{
-    schema::{Index, Origin},
-    dialect::Can,
-    emit::{Select, Write, all_of},
+    bind::BoundSync,
+    dialect::{Purpose, Spelling},
+    schema::Origin,
+    spec::Period,
+    sql::*,
 };
 
-impl Planner<'_> {
-    pub fn session_settings(&self, plan: &Plan) -> Vec<(String, String)> {
-        let dialect = &self.sql.dialect;
-        let mut settings = dialect.settings(None, &[]);
-        let has_keys = self.catalog.origin == Origin::Spec
-            || self.jobs.iter().any(|job| {
-                self.catalog.foreign_keys.iter().any(|key| job.writes_to(&key.child) || job.writes_to(&key.parent))
-            });
-        let is_large =
-            self.syncs().iter().any(|sync| sync.is_large() && (sync.staged || self.settings.intent != Intent::Print));
-        let purposes = [
-            ("transaction", self.settings.owns_transaction),
-            ("foreign_keys", has_keys),
-            ("large_tables", is_large),
-            ("watermark", self.jobs.iter().any(|job| job.watermark.is_some())),
-            ("recursion", self.is_recursive.get()),
-        ];
-        settings.extend(
-            purposes
-                .into_iter()
-                .filter(|(_, needed)| *needed)
-                .flat_map(|(purpose, _)| dialect.settings(Some(purpose), &[])),
-        );
-        // The syncs share a connection, so the longest timeout holds for all.
-        let timeouts = [
-            ("lock_timeout", self.jobs.iter().filter_map(|job| Some(job.spec.lock_timeout?.0)).max()),
-            ("statement_timeout", self.jobs.iter().filter_map(|job| Some(job.spec.statement_timeout?.0)).max()),
-        ];
-        for (purpose, timeout) in timeouts {
-            settings.extend(timeout.iter().flat_map(|timeout| {
-                dialect.settings(
-                    Some(purpose),
-                    &[&timeout.as_secs_f64().ceil().max(1.0).to_string(), &timeout.as_millis().max(1).to_string()],
-                )
-            }));
-        }
-        settings.extend(plan.settings.clone());
-        settings.into_iter().collect::<indexmap::IndexMap<_, _>>().into_iter().collect()
-    }
+pub fn settings(cx: &Context, all_changes: &[Changes], statements: &Vec<Statement>, frame: &Frame) -> Vec<(String, String)> {
+    let (dialect, keys) = (cx.dialect, &cx.catalog.foreign_keys);
+    let is_linked = |table: &TableName| keys.of(table).chain(keys.to(table)).next().is_some();
+    let has_keys = cx.syncs.iter().flat_map(|sync| &sync.target.tables).any(|table| is_linked(&table.name));
+    let purposes = [
+        (Purpose::Transaction, cx.settings.owns_transaction),
+        (Purpose::ForeignKeys, has_keys || cx.catalog.origin == Origin::Spec),
+        (Purpose::LargeTables, all_changes.iter().any(|changes| changes.is_large() && (changes.is_staged || !cx.is_printed()))),
+        (Purpose::Watermark, cx.syncs.iter().any(|sync| sync.watermark.is_some())),
+        (Purpose::Recursion, statements.has(|item| matches!(item, Item::Query(Query::With { is_recursive: true, .. })))),
+    ];
+    // The syncs share a connection, so the longest timeout holds for all.
+    let longest = |purpose, timeout: fn(&BoundSync) -> Option<Period>| {
+        let longest = cx.syncs.iter().filter_map(timeout).map(|timeout| timeout.0).max();
+        longest.map(|timeout| dialect.timeout_settings(purpose, timeout)).unwrap_or_default()
+    };
+    let mut settings: IndexMap<_, _> = dialect.settings().into_iter().collect();
+    settings.extend(purposes.into_iter().filter(|(_, is_needed)| *is_needed).flat_map(|(purpose, _)| dialect.settings_for(purpose)));
+    settings.extend(longest(Purpose::LockTimeout, |sync| sync.spec.lock_timeout));
+    settings.extend(longest(Purpose::StatementTimeout, |sync| sync.spec.statement_timeout));
+    settings.extend(frame.settings.clone());
+    settings.into_iter().collect()
+}
 
-    pub fn lock(&self) -> Lock {
-        let (sql, dialect, settings) = (self.sql, &self.sql.dialect, self.settings);
-        let mut lock = Lock::default();
-        let tables: Vec<_> = self.jobs.iter().map(|job| &job.table().name).unique().sorted().collect();
-        let label = tables
-            .iter()
-            .take(3)
-            .map(|table| sql.label(table))
-            .chain((tables.len() > 3).then(|| "…".into()))
-            .join(", ");
-        let busy = sql.text(&format!("rowsync: another run holds {label}"));
-        if dialect.spells("lock") {
-            lock.transactional = settings.intent == Intent::Print && dialect.spells("transaction_lock");
-            let names: Vec<_> = tables
-                .iter()
-                .map(|table| sql.spell("lock_name", &[&sql.schema_value(table), &sql.text(&table.name)]))
-                .collect();
-            let take = |name: &String| sql.spell(if lock.transactional { "transaction_lock" } else { "lock" }, &[name]);
-            lock.attempts.push(Guard::new(
-                Select::default().filter([format!("NOT ({})", all_of(&names.iter().map(take).collect_vec()))]),
-                busy,
-            ));
-            lock.release = names
-                .iter()
-                .filter_map(|name| dialect.try_spell("unlock", &[name]))
-                .filter(|_| !lock.transactional)
-                .collect();
-        } else if dialect.spells("lock_row") && settings.owns_transaction {
-            lock.transactional = true;
-            for tables in tables.chunk_by(|a, b| a.schema == b.schema) {
-                let mut locks = self.own_table(tables[0].sibling("rowsync_lock"), &[("target", "name_type")]);
-                locks.columns[0].not_null = true;
-                locks.indexes.push(Index {
-                    columns: vec!["target".into()],
-                    unique: true,
-                    primary: true,
-                    ..Index::default()
-                });
-                if settings.intent == Intent::Print || !self.catalog.names.contains(&locks.name) {
-                    lock.setup.extend(self.create_table(&locks, "TABLE", Vec::new()));
-                }
-                let rows = |names: &str| Select::from(sql.table(&locks.name)).filter([format!("target IN ({names})")]);
-                let names = sql.union(
-                    "UNION ALL",
-                    &tables
-                        .iter()
-                        .map(|table| sql.select(&Select::value(format!("{} AS name", sql.text(&table.name)))))
-                        .collect_vec(),
-                );
-                let first =
-                    Select::from(sql.derived(&names, "n")).column("n.name").filter([sql.not_exists(rows("n.name"))]);
-                lock.setup.push(sql.write(
-                    &Write::Upsert {
-                        table: sql.table(&locks.name),
-                        columns: vec!["target".into()],
-                        rows: first,
-                        update: vec!["target".into()],
-                    },
-                    &[],
-                ));
-                let taken = format!(
-                    "{}\n{}",
-                    sql.select(&rows(&sql.texts(tables.iter().map(|table| &table.name))).column("target")),
-                    sql.spell("lock_row", &[])
-                );
-                let counted = Select::from(
-                    sql.derived(&sql.select(&Select::from(sql.derived(&taken, "l")).column("COUNT(*) AS n")), "c"),
-                );
-                lock.attempts.push(Guard::new(counted.filter([format!("c.n < {}", tables.len())]), busy.clone()));
-            }
+pub fn lock(cx: &Context) -> Lock {
+    const NAMED: usize = 3;
+    let tables = cx.syncs.iter().flat_map(|sync| &sync.target.tables).map(|table| &table.name).unique().sorted().collect_vec();
+    let names = tables.iter().take(NAMED).map(|table| cx.label(table)).chain((tables.len() > NAMED).then(|| "…".into())).join(", ");
+    let busy = text(format!("{REFUSAL_PREFIX}another run holds {names}"));
+    let each = |spelling: &Spelling<2>| tables.iter().map(|table| spelling.of([&cx.schema_of(table), &text(&table.name)])).collect_vec();
+    // SQLite and the server's parser both limit how long one condition can be.
+    let attempts = |take| each(take).chunks(256).map(|locks| Guard::new(Select::when([all(locks.to_vec()).negated()]), busy.clone())).collect();
+    match (&cx.spell.transaction_lock, &cx.spell.lock) {
+        (Some(take), _) if cx.is_printed() => Lock { attempts: attempts(take), is_transactional: true, ..Lock::default() },
+        (_, Some(take)) => {
+            let release = cx.spell.unlock.iter().flat_map(each).map(Statement::Command).collect();
+            Lock { attempts: attempts(take), release, ..Lock::default() }
         }
-        lock
+        _ if cx.spell.lock_rows.is_some() && cx.settings.owns_transaction => lock_by_rows(cx, &tables, &busy),
+        _ => Lock::default(),
     }
+}
 
-    pub fn note_rights(&self, plan: &mut Plan) {
-        for job in self.jobs {
-            let related = self.catalog.foreign_keys.iter().filter_map(|key| match () {
-                () if job.writes_to(&key.child) => Some(&key.parent),
-                () => Some(&key.child).filter(|_| job.writes_to(&key.parent) && job.removes_rows()),
-            });
-            let tables = job.reads.iter().chain(job.target.tables.iter().map(|table| &table.name)).chain(related);
-            plan.rights.extend(tables.map(|table| (table.clone(), "SELECT")));
-            let state = job.watermark.as_ref().map(|_| job.table().name.sibling(super::watermark::STATE_TABLE));
-            let own = state
-                .iter()
-                .chain(&job.log)
-                .map(|table| (table, &["SELECT", "INSERT", "UPDATE"][..]))
-                .chain(job.reject.iter().map(|reject| (&reject.into, &["SELECT", "INSERT"][..])));
-            plan.rights.extend(own.flat_map(|(table, rights)| rights.iter().map(|right| (table.clone(), *right))));
+/// Locks a row for each target, in a table of its schema.
+fn lock_by_rows(cx: &Context, tables: &[&TableName], busy: &Expr) -> Lock {
+    let mut lock = Lock { is_transactional: true, ..Lock::default() };
+    let (row, wanted, counted) = (RowId::fresh("l"), RowId::fresh("n"), RowId::fresh("c"));
+    for tables in tables.chunk_by(|a, b| a.schema == b.schema) {
+        let locks = own_table(cx, tables[0].sibling("rowsync_lock"), &[("target", &cx.dialect.own_types.name)]);
+        let locks = with_primary_key(locks, vec!["target".into()]);
+        if cx.is_printed() || !cx.catalog.has(&locks.name) {
+            lock.setup.extend(create(cx, &locks, Lifetime::Lasting, false));
         }
-        for (step, table) in plan.body.iter().filter_map(|step| Some((step, step.changes.as_ref()?))) {
-            let rights: &[_] = match &step.action {
-                Action::Write(Write::Insert { .. }) => &["INSERT"],
-                Action::Write(Write::Update { .. }) => &["UPDATE"],
-                Action::Write(Write::Delete { .. }) => &["DELETE"],
-                Action::Write(Write::Merge { delete: Some(_), .. }) => &["INSERT", "UPDATE", "DELETE"],
-                _ => &["INSERT", "UPDATE"],
-            };
-            plan.rights.extend(rights.iter().map(|right| (table.clone(), *right)));
-        }
-        let is_printed = self.settings.intent == Intent::Print;
-        let lock_table = (is_printed && !plan.lock.setup.is_empty()).then(|| self.jobs[0].table().name.clone());
-        plan.rights.extend(
-            self.created
-                .borrow()
-                .iter()
-                .map(|(table, _)| table)
-                .chain(&lock_table)
-                .map(|table| (table.sibling("*"), "CREATE")),
-        );
+        let names = texts(tables.iter().map(|table| &table.name));
+        let rows = |names: Vec<Expr>| Relation::itself(&locks.name, row).rows().filter([row.own("target").is_in(names)]);
+        let listed = Query::union_all(names.iter().map(|name| Select::value(name.called("name")))).rows(wanted);
+        let missing = listed.filter([rows(vec![wanted.own("name")]).not_exists()]);
+        let insert = Insert::new(&locks.name, [Assignment::own("target", wanted.own("name"))], missing);
+        lock.setup.push(Statement::Write(Insert { on_duplicate: insert.columns.clone(), ..insert }.into()));
+        let taken = Select { locks_rows: true, ..rows(names).column(row.own("target")) };
+        let too_few = taken.nested(row).column(count_all().called("n")).nested(counted).filter([counted.own("n").below(number(tables.len()))]);
+        lock.attempts.push(Guard::new(too_few, busy.clone()));
     }
+    lock
+}
 
-    /// A multi-table DELETE fails without a current schema, even if every name has its own.
-    pub fn schema_to_use(&self) -> Option<String> {
-        let lacks_one = self.catalog.origin == Origin::Server
-            && self.catalog.search_path.is_empty()
-            && self.sql.dialect.can(Can::InlineIndexes);
-        lacks_one.then(|| self.sql.spell("use_schema", &[&self.sql.name(&self.jobs[0].table().name.schema)]))
+/// A joined DELETE fails without a current schema on some engines, even if every name has its own.
+pub fn use_schema(cx: &Context) -> Option<Statement> {
+    let lacks_one = cx.catalog.origin == Origin::Server && cx.catalog.search_path.is_empty();
+    let schema = identifier(&cx.syncs.first()?.table().name.schema);
+    cx.spell.use_schema.as_ref().filter(|_| lacks_one).map(|command| Statement::Command(command.of([&schema])))
+}
+
+fn rights_for(write: &Write) -> &'static [Right] {
+    match write {
+        Write::Insert(insert) if insert.on_duplicate.is_empty() => &[Right::Insert],
+        Write::Update { .. } => &[Right::Update],
+        Write::Delete { .. } => &[Right::Delete],
+        Write::Merge(Merge { delete: Some(_), .. }) => &[Right::Insert, Right::Update, Right::Delete],
+        Write::Insert(_) | Write::Merge(_) => &[Right::Insert, Right::Update],
+    }
+}
+
+/// Adds the rights on the user's tables.
+pub fn note_rights(cx: &Context, program: &mut Program) {
+    let keys = &cx.catalog.foreign_keys;
+    for sync in cx.syncs {
+        let targets = || sync.target.tables.iter().map(|table| &table.name);
+        let parents = targets().flat_map(|table| keys.of(table)).map(|key| &key.parent);
+        let children = targets().filter(|_| sync.removes_rows()).flat_map(|table| keys.to(table)).map(|key| &key.child);
+        let read = sync.reads.iter().chain(targets()).chain(parents).chain(children);
+        program.rights.extend(read.map(|table| (table.clone(), Right::Select)));
+    }
+    for write in program.body.iter().flat_map(Step::writes) {
+        program.rights.extend(rights_for(write).iter().map(|right| (write.table().clone(), *right)));
+    }
+    if let Some(target) = program.targets.first().filter(|_| cx.is_printed() && !program.lock.setup.is_empty()) {
+        program.creates.insert((target.schema.clone(), Creation::Lasting));
     }
 }

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Address, Connection, Runner};
+use super::{Control, Runner};
 use crate::{
     error::{Error, ErrorKind, Result},
     plan::{Batch, Step},
-    emit::{Select, Write},
+    sql::{RowId, Select, Statement, Write, call, count_all},
+    db::{Address, Connection},
+    dialect::Can,
 };
 
 const POLL: Duration = Duration::from_millis(250);
@@ -21,41 +23,26 @@ pub struct Throttle {
 }
 
 impl Runner<'_> {
-    pub(super) async fn write_in_batches(
-        &mut self,
-        step: &Step,
-        write: &Write,
-        batch: &Batch,
-        hints: &[String],
-    ) -> Result<()> {
-        let sql = self.context.sql;
+    /// The last row number and the size of the batch that follows the row `after`, if there is one.
+    async fn next_batch(&mut self, batch: &Batch, after: u64) -> Result<Option<(u64, u64)>> {
+        let (id, rows) = (RowId::fresh("b"), batch.rows.clone().column(batch.number.called("n")));
+        let numbers = Select { order_by: vec![batch.number.clone()], ..rows.filter([batch.number.above(after)]).limit(batch.size) };
+        let bounds = numbers.nested(id).columns([call("MAX", [id.own("n")]), count_all()]);
+        let found = self.main.fetch(&self.control.printer.select(&bounds)).await?;
+        found.first().filter(|row| row.get(0).is_some()).map(|row| Ok((row.count(0)?, row.count(1)?))).transpose()
+    }
+
+    pub(super) async fn write_in_batches(&mut self, step: &Step, write: &Write, batch: &Batch) -> Result<()> {
         let (mut after, mut written) = (0, 0);
         loop {
-            self.context.start_statement();
-            let numbers = Select {
-                order_by: vec!["s.rowsync_n".into()],
-                ..batch.rows.clone().column("s.rowsync_n").filter([format!("s.rowsync_n > {after}")]).limit(batch.size)
-            };
-            let bounds = self
-                .main
-                .fetch(
-                    &sql.select(
-                        &Select::from(sql.derived(&sql.select(&numbers), "b"))
-                            .column("MAX(b.rowsync_n)")
-                            .column("COUNT(*)"),
-                    ),
-                )
-                .await?;
-            let (through, rows) = (bounds[0].count(0), bounds[0].count(1));
-            if rows == 0 {
-                return Ok(());
-            }
-            let statement =
-                sql.write(&write.only_where([format!("s.rowsync_n BETWEEN {} AND {through}", after + 1)]), hints);
+            self.control.start_statement();
+            let Some((through, rows)) = self.next_batch(batch, after).await? else { return Ok(()) };
+            let part = Statement::Write(write.only_where([batch.number.between(after + 1, through)]));
+            let statement = self.control.printer.printing().hints(self.program.hints(step)).statement(&part);
             let mut attempt = 0;
             // A batch can be tried again by itself only if its transaction holds nothing else.
             while let Err(error) = self.main.execute(&statement).await {
-                if self.has_uncommitted || !self.context.should_retry(&error, &mut attempt).await {
+                if self.has_uncommitted || !self.control.should_retry(&error, &mut attempt).await {
                     return Err(error);
                 }
                 self.roll_back().await;
@@ -64,8 +51,8 @@ impl Runner<'_> {
             self.commit().await?;
             self.is_partly_committed = true;
             (after, written) = (through, written + rows);
-            self.context.show(&format!("{}: {written} rows committed", step.purpose));
-            if let Some(throttle) = step.sync.and_then(|sync| self.context.throttles.get(sync)) {
+            self.control.show(&format!("{}: {written} rows committed", step.purpose));
+            if let Some(throttle) = step.sync.and_then(|sync| self.control.throttles.get(sync)) {
                 self.wait_for(throttle).await?;
             }
             self.begin().await?;
@@ -73,21 +60,12 @@ impl Runner<'_> {
     }
 
     async fn wait_for(&mut self, throttle: &Throttle) -> Result<()> {
-        let context = self.context;
-        context.sleep(throttle.pause).await?;
-        if let Some((most, query)) =
-            throttle.max_threads_running.zip(context.sql.dialect.try_spell("threads_running", &[]))
-        {
-            while let Some(running) = self
-                .main
-                .fetch(&query)
-                .await?
-                .first()
-                .map(|row| row.count(row.values.len() - 1))
-                .filter(|running| *running > most)
-            {
-                context.show(&format!("Waiting: the server runs {running} statements"));
-                context.sleep(POLL).await?;
+        let control = self.control;
+        control.sleep(throttle.pause).await?;
+        if let Some((most, query)) = throttle.max_threads_running.zip(control.printer.dialect.spell.threads_running.as_ref()) {
+            while let Some(running) = last_count(self.main, query.text()).await?.filter(|running| *running > most) {
+                control.show(&format!("Waiting: the server runs {running} statements"));
+                control.sleep(POLL).await?;
             }
         }
         for (at, address) in throttle.replicas.iter().enumerate() {
@@ -99,9 +77,9 @@ impl Runner<'_> {
                     self.replicas.len() - 1
                 }
             };
-            while replica_lag(&mut self.replicas[place].1, context, at).await?.is_none_or(|lag| lag > most) {
-                context.show(&format!("Waiting: the replica {} is behind or stopped", address.label));
-                context.sleep(POLL).await?;
+            while replica_lag(&mut self.replicas[place].1, control, at).await?.is_none_or(|lag| lag > most) {
+                control.show(&format!("Waiting: the replica {} is behind or stopped", address.label));
+                control.sleep(POLL).await?;
             }
         }
         Ok(())
@@ -109,21 +87,22 @@ impl Runner<'_> {
 }
 
 /// `None` while replication is stopped.
-async fn replica_lag(
-    replica: &mut Connection,
-    context: &super::Context<'_>,
-    position: usize,
-) -> Result<Option<Duration>> {
-    let dialect = &context.sql.dialect;
-    let query = dialect.spell(
-        if dialect.can(crate::dialect::Can::ReplicaStatus) { "replica_status" } else { "legacy_replica_status" },
-        &[],
-    );
-    let rows = replica.fetch(&query).await?;
+async fn replica_lag(replica: &mut Connection, control: &Control<'_>, position: usize) -> Result<Option<Duration>> {
+    let dialect = &control.printer.dialect;
+    let query = if dialect.can(Can::ReplicaStatus) { &dialect.spell.replica_status } else { &dialect.spell.legacy_replica_status };
+    let rows = match query {
+        Some(query) => replica.fetch(query.text()).await?,
+        None => Vec::new(),
+    };
     let row = rows
         .first()
         .ok_or_else(|| Error::new(ErrorKind::Failed, format!("throttle.replicas[{position}] is not a replica")))?;
     let lag =
         row.names.iter().position(|name| name.to_lowercase().starts_with("seconds_behind")).and_then(|at| row.get(at));
     Ok(lag.and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok()))
+}
+
+/// The last value of a query's first row.
+async fn last_count(connection: &mut Connection, query: &str) -> Result<Option<u64>> {
+    connection.fetch(query).await?.first().map(|row| row.count(row.values.len() - 1)).transpose()
 }

@@ -1,7 +1,8 @@
 //! Sends a plan to the server: the lock, the transaction, retries and cleaning up.
 
 mod batches;
-mod context;
+mod control;
+mod lock;
 mod ranges;
 mod report;
 mod steps;
@@ -10,22 +11,23 @@ mod workers;
 use std::time::{Duration, Instant};
 
 pub use batches::Throttle;
-pub use crate::db::{Address, Connection, Row};
-pub use context::Context;
+pub use control::Control;
 use report::Tally;
 pub use report::{Cascade, Explained, Report, RowChange, SyncReport, ValueChange};
 
 use crate::{
+    db::Connection,
     error::{Error, ErrorKind, Result},
-    plan::{Plan, log_entry},
+    plan::{LogEntry, Program},
+    sql::{Statement, null, number, text},
 };
 
-/// A server frees the lock of a closed connection a moment later, not at once.
-const LOCK_GRACE: Duration = Duration::from_secs(1);
+const DUPLICATE_ADVICE: &str = "two rows would share a unique value: correct the source, or use `mode: overwrite` to replace \
+    the other row. If the rows only swap values, the index has no column that can hold a spare value meanwhile";
 
 pub struct Runner<'a> {
-    context: &'a Context<'a>,
-    plan: &'a Plan,
+    control: &'a Control<'a>,
+    program: &'a Program,
     main: &'a mut Connection,
     workers: Vec<Connection>,
     replicas: Vec<(String, Connection)>,
@@ -41,11 +43,11 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(context: &'a Context<'a>, plan: &'a Plan, main: &'a mut Connection) -> Self {
-        let tallies = vec![Tally::default(); plan.syncs.len()];
+    pub fn new(control: &'a Control<'a>, program: &'a Program, main: &'a mut Connection) -> Self {
+        let tallies = vec![Tally::default(); program.syncs.len()];
         Self {
-            context,
-            plan,
+            control,
+            program,
             main,
             workers: Vec::new(),
             replicas: Vec::new(),
@@ -60,18 +62,18 @@ impl<'a> Runner<'a> {
     }
 
     pub async fn count(mut self) -> Result<Report> {
-        let (context, plan) = (self.context, self.plan);
+        let (control, program) = (self.control, self.program);
         self.is_counting = true;
         let counting = async {
-            context.prepare(self.main, plan).await?;
-            self.steps(&plan.setup).await?;
-            self.steps(&plan.work_setup).await?;
-            self.steps(&plan.body).await
+            control.prepare(self.main, program).await?;
+            self.steps(&program.setup).await?;
+            self.steps(&program.work_setup).await?;
+            self.steps(&program.body).await
         };
         let counted =
-            tokio::select! { counted = counting => counted, never = context.cancel_on_stop() => match never {} };
+            tokio::select! { counted = counting => counted, never = control.cancel_on_stop() => match never {} };
         self.clean_up().await;
-        let refusal = self.refusal.take().map(|refusal| self.explain(refusal));
+        let refusal = self.refusal.take();
         let report = self.finish(false).await;
         match (counted, refusal) {
             (Ok(()), refusal) => Ok(Report { refusal, ..report }),
@@ -80,18 +82,18 @@ impl<'a> Runner<'a> {
     }
 
     pub async fn run(mut self) -> Result<Report> {
-        let (context, plan) = (self.context, self.plan);
-        context.prepare(self.main, plan).await?;
+        let (control, program) = (self.control, self.program);
+        control.prepare(self.main, program).await?;
         self.lock().await?;
         let started = Instant::now();
         let mut outcome =
-            tokio::select! { outcome = self.sync() => outcome, never = context.cancel_on_stop() => match never {} };
+            tokio::select! { outcome = self.sync() => outcome, never = control.cancel_on_stop() => match never {} };
         if outcome.is_err() {
             self.roll_back().await;
         }
         self.clean_up().await;
         if outcome.is_ok() {
-            let after = tokio::select! { after = self.steps(&plan.post_sql) => after, never = context.cancel_on_stop() => match never {} };
+            let after = tokio::select! { after = self.steps(&program.post_sql) => after, never = control.cancel_on_stop() => match never {} };
             outcome = after.map_err(|error| {
                 Error::new(ErrorKind::Partial, format!("the synced rows are committed, but post_sql failed: {error}"))
             });
@@ -103,44 +105,46 @@ impl<'a> Runner<'a> {
     }
 
     async fn sync(&mut self) -> Result<()> {
-        let plan = self.plan;
-        self.steps(&plan.pre_sql).await?;
-        self.steps(&plan.setup).await?;
+        let program = self.program;
+        self.steps(&program.pre_sql).await?;
+        self.steps(&program.setup).await?;
         let mut attempt = 0;
         loop {
             let Err(error) = self.transaction().await else { return Ok(()) };
             self.roll_back().await;
-            if self.is_partly_committed || !self.context.should_retry(&error, &mut attempt).await {
+            if self.is_partly_committed || !self.control.should_retry(&error, &mut attempt).await {
                 return Err(error);
             }
             self.tallies.fill(Tally::default());
+            // A step may have changed a setting for the one that failed.
+            self.main.apply(self.control.printer, &program.settings).await?;
         }
     }
 
     async fn transaction(&mut self) -> Result<()> {
-        let plan = self.plan;
-        self.steps(&plan.work_setup).await?;
+        let program = self.program;
+        self.steps(&program.work_setup).await?;
         // Workers commit what they find, so the transaction starts after the last of their scans, to see it.
-        let first = plan
+        let first = program
             .body
             .iter()
-            .rposition(|step| step.sharing.is_shared() && self.context.workers > 1)
+            .rposition(|step| step.sharing.is_shared() && self.control.workers > 1)
             .map_or(0, |last| last + 1);
-        self.steps(&plan.body[..first]).await?;
+        self.steps(&program.body[..first]).await?;
         self.begin().await?;
-        self.steps(&plan.body[first..]).await?;
+        self.steps(&program.body[first..]).await?;
         self.commit().await
     }
 
     async fn begin(&mut self) -> Result<()> {
-        self.main.execute(&self.context.sql.spell("begin", &[])).await
+        self.main.execute(self.control.printer.dialect.spell.begin.text()).await
     }
 
     async fn commit(&mut self) -> Result<()> {
-        self.context.check_stop()?;
-        self.context.is_committing.set(true);
-        let committed = self.main.execute(&self.context.sql.spell("commit", &[])).await;
-        self.context.is_committing.set(false);
+        self.control.check_stop()?;
+        self.control.is_committing.set(true);
+        let committed = self.main.execute(self.control.printer.dialect.spell.commit.text()).await;
+        self.control.is_committing.set(false);
         self.has_uncommitted = false;
         committed.map_err(|error| match self.is_lost(&error) {
             true => Error::new(ErrorKind::Partial, format!("the connection was lost during the commit, so it is not known whether the rows were written: {error}"))
@@ -150,19 +154,18 @@ impl<'a> Runner<'a> {
     }
 
     fn is_lost(&self, error: &Error) -> bool {
-        error.origin.connection_lost
-            || error.origin.code.as_ref().is_some_and(|code| self.context.sql.dialect.errors.lost.contains(code))
+        error.origin.connection_lost || error.has_code_in(&self.control.printer.dialect.errors.lost)
     }
 
     async fn roll_back(&mut self) {
         // It fails only where there is no transaction left: none was open, or the connection is gone.
-        let _ = self.main.execute(&self.context.sql.spell("rollback", &[])).await;
+        let _ = self.main.execute(self.control.printer.dialect.spell.rollback.text()).await;
         self.has_uncommitted = false;
     }
 
     async fn clean_up(&mut self) {
-        for statement in &self.plan.cleanup {
-            if let Err(error) = self.main.execute(statement).await {
+        for statement in &self.program.cleanup {
+            if let Err(error) = self.main.execute(&self.control.printer.statement(statement)).await {
                 self.warnings.push(format!("a work table is left for the next run to clear: {error}"));
             }
         }
@@ -170,98 +173,42 @@ impl<'a> Runner<'a> {
 
     /// Says what a failure means for the rows.
     fn explain(&self, error: Error) -> Error {
-        let errors = &self.context.sql.dialect.errors;
-        let has_code = |codes: &[String]| error.origin.code.as_ref().is_some_and(|code| codes.contains(code));
+        let errors = &self.control.printer.dialect.errors;
         match error.kind {
             ErrorKind::Partial => error,
-            _ if self.is_partly_committed => Error::new(ErrorKind::Partial, format!("{error}. Part of the changes is committed")).help("run it again to finish"),
-            _ if has_code(&errors.busy) => Error::new(ErrorKind::Busy, format!("another writer holds the database: {error}")).help("try again, or pass --wait"),
-            ErrorKind::Refused if ["max_deletes", "is empty"].iter().any(|cause| error.message.contains(cause)) => {
-                error.help("if that is what you want, pass --allow-mass-delete")
+            _ if self.is_partly_committed => {
+                Error::new(ErrorKind::Partial, format!("{error}. Part of the changes is committed")).help("run it again to finish")
             }
-            _ if has_code(&errors.duplicate) => error.help(
-                "two rows would share a unique value: correct the source, or use `mode: overwrite` to replace the other row. \
-                 If the rows only swap values, the index has no column that can hold a spare value meanwhile",
-            ),
-            _ if has_code(&errors.denied) => error.help("`rowsync check` prints the GRANT that is missing"),
+            _ if error.has_code_in(&errors.busy) => {
+                Error::new(ErrorKind::Busy, format!("another writer holds the database: {error}")).help("try again, or pass --wait")
+            }
+            _ if error.has_code_in(&errors.duplicate) => error.help(DUPLICATE_ADVICE),
+            _ if error.has_code_in(&errors.denied) => error.help("`rowsync check` prints the GRANT that is missing"),
             _ => error,
         }
     }
 
-    async fn lock(&mut self) -> Result<()> {
-        let (context, lock) = (self.context, &self.plan.lock);
-        if let Some(patience) = context
-            .sql
-            .dialect
-            .try_spell("wait_for_writers", &[&context.wait.as_millis().to_string()])
-            .filter(|_| !context.wait.is_zero())
-        {
-            self.main.execute(&patience).await?;
-        }
-        for statement in &lock.setup {
-            match self.main.execute(statement).await {
-                Err(error)
-                    if error
-                        .origin
-                        .code
-                        .as_ref()
-                        .is_some_and(|code| context.sql.dialect.errors.denied.contains(code)) =>
-                {
-                    self.warnings.push(format!(
-                        "this run holds no lock against other runs, because it may not use rowsync_lock: {error}"
-                    ));
-                    return Ok(());
-                }
-                outcome => outcome?,
-            }
-        }
-        if lock.transactional {
-            self.lock_holder = Some(context.connect(self.plan).await?);
-        }
-        let holder = self.lock_holder.as_mut().unwrap_or(self.main);
-        let deadline = Instant::now() + context.wait.max(LOCK_GRACE);
-        if lock.transactional {
-            holder.execute(&context.sql.spell("begin", &[])).await?;
-        }
-        for attempt in &lock.attempts {
-            while let Some(busy) = holder.fetch_one(&context.sql.select(&attempt.query())).await? {
-                let busy = busy.trim_start_matches("rowsync: ");
-                if Instant::now() >= deadline {
-                    return Err(Error::new(ErrorKind::Busy, busy).help("try again, or pass --wait 10m"));
-                }
-                context.show(&format!("Waiting: {busy}"));
-                context.sleep(Duration::from_millis(100)).await?;
-            }
-        }
-        Ok(())
-    }
-
     async fn log(&mut self, elapsed: Duration, error: Option<&Error>) {
-        let sql = self.context.sql;
-        for (sync, tally) in self.plan.syncs.iter().zip(&self.tallies) {
+        let (printer, spell) = (self.control.printer, &self.control.printer.dialect.spell);
+        let was_written = error.is_none_or(|error| error.kind == ErrorKind::Partial);
+        for (sync, tally) in self.program.syncs.iter().zip(&self.tallies) {
             let Some(log) = &sync.log else { continue };
-            let clock = sql.spell("clock", &[]);
-            let started = sql.spell("subtract_seconds", &[&clock, &format!("{:.3}", elapsed.as_secs_f64())]);
-            let outcome = error.map_or("ok".into(), |error| format!("{:?}", error.kind).to_lowercase());
-            let message = error.map_or("NULL".into(), |error| sql.text(&error.message.replace('\0', "")));
-            let was_written = error.is_none_or(|error| error.kind == ErrorKind::Partial);
-            let counts = tally.counts(sync).map(|count| if was_written { count } else { 0 }.to_string());
-            let entry =
-                log_entry(sql, log, [sql.text(&sync.name), started, clock, sql.text(&outcome), message], counts);
-            if let Err(error) = self.main.execute(&sql.write(&entry, &[])).await {
+            let entry = LogEntry {
+                sync: &sync.name,
+                started_at: spell.subtract_seconds.of([&spell.clock.of([]), &number(format!("{:.3}", elapsed.as_secs_f64()))]),
+                finished_at: spell.clock.of([]),
+                outcome: error.map_or("ok", |error| error.kind.status()),
+                message: error.map_or_else(null, |error| text(error.message.replace('\0', ""))),
+                counts: tally.counts(sync).map(|count| number(if was_written { count } else { 0 })),
+            };
+            if let Err(error) = self.main.execute(&printer.statement(&Statement::Write(entry.insert_into(log)))).await {
                 self.warnings.push(format!("the log has no row for {}: {error}", sync.name));
             }
         }
     }
 
     async fn finish(mut self, has_run: bool) -> Report {
-        // Released by hand, because a server frees a closed connection's locks only a moment later.
-        if let Some(holder) = &mut self.lock_holder {
-            let _ = holder.execute(&self.context.sql.spell("rollback", &[])).await;
-        }
-        for statement in &self.plan.lock.release {
-            let _ = self.main.execute(statement).await;
-        }
+        self.unlock().await;
         for connection in self
             .workers
             .into_iter()
@@ -271,7 +218,7 @@ impl<'a> Runner<'a> {
             connection.close().await;
         }
         let syncs =
-            self.tallies.into_iter().zip(&self.plan.syncs).map(|(tally, sync)| tally.report(sync, has_run)).collect();
+            self.tallies.into_iter().zip(&self.program.syncs).map(|(tally, sync)| tally.report(sync, has_run)).collect();
         Report { syncs, warnings: self.warnings, refusal: None }
     }
 }

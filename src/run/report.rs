@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     error::Error,
-    plan::{Op, SyncPlan},
+    plan::{Op, SyncSummary},
     spec::Strategy,
 };
 
@@ -102,11 +102,11 @@ impl Tally {
         terms.iter().map(|(op, sign)| sign * self.of(*op) as i64).sum()
     }
 
-    pub fn counts(&self, sync: &SyncPlan) -> [u64; 5] {
+    pub fn counts(&self, sync: &SyncSummary) -> [u64; 5] {
         sync.reported.each_ref().map(|terms| self.sum(terms).max(0) as u64)
     }
 
-    pub fn report(self, sync: &SyncPlan, has_run: bool) -> SyncReport {
+    pub fn report(self, sync: &SyncSummary, has_run: bool) -> SyncReport {
         let [inserted, updated, deleted, skipped, rejected] = self.counts(sync);
         SyncReport {
             name: sync.name.clone(),
@@ -117,7 +117,7 @@ impl Tally {
             rejected,
             cascaded: self.cascades.iter().map(|cascade| cascade.rows).sum(),
             cascades: self.cascades,
-            exact: sync.exact || has_run,
+            exact: sync.is_exact || has_run,
             strategy: sync.strategy,
             strategy_reason: sync.reason.clone(),
             rows: self.rows,

@@ -1,10 +1,10 @@
 //! Carries out steps.
 
-use super::{Cascade, Row, RowChange, Runner, ValueChange};
+use super::{Cascade, RowChange, Runner, ValueChange};
 use crate::{
+    db::Row,
     error::{Error, ErrorKind, Result},
-    plan::{Action, Guard, Op, Step, Whole},
-    emit::Select,
+    plan::{Action, Cause, Guard, Op, REFUSAL_PREFIX, Step},
 };
 
 impl Runner<'_> {
@@ -21,28 +21,27 @@ impl Runner<'_> {
 
     async fn shared_steps(&mut self, steps: &[Step]) -> Result<()> {
         for (step, found) in steps.iter().zip(self.side_by_side(steps).await) {
-            self.context.check_stop()?;
+            self.control.check_stop()?;
             let rows = found.map_err(|error| self.locate(step, error))?;
             self.take_in(step, &rows)?;
         }
         // One connection works inside the transaction.
-        self.has_uncommitted |= self.context.workers == 1;
+        self.has_uncommitted |= self.control.workers == 1;
         Ok(())
     }
 
     async fn step(&mut self, mut step: &Step) -> Result<()> {
-        let is_idle =
-            |sync: usize| !step.needs.is_empty() && step.needs.iter().all(|op| self.tallies[sync].of(*op) == 0);
+        let is_idle = |sync: usize| !step.needs.is_empty() && step.needs.iter().all(|op| self.tallies[sync].of(*op) == 0);
         if step.sync.is_some_and(is_idle) {
             return Ok(());
         }
-        self.context.check_stop()?;
+        self.control.check_stop()?;
         if let Some(load) = &step.first_load
-            && self.main.fetch(&load.any_row).await?.is_empty()
+            && self.main.fetch(&self.control.printer.select(&load.any_row)).await?.is_empty()
         {
             step = &load.step;
         }
-        if step.sharing.is_shared() && step.changes.is_none() {
+        if step.sharing.is_shared() && step.writes().is_empty() {
             return self.shared_steps(std::slice::from_ref(step)).await;
         }
         if step.sharing.is_shared() {
@@ -53,40 +52,60 @@ impl Runner<'_> {
             self.shared_steps(std::slice::from_ref(step)).await?;
             return self.begin().await;
         }
-        self.context.show(&step.purpose);
-        self.context.start_statement();
+        self.control.show(&step.purpose);
+        self.control.start_statement();
         let outcome = self.carry_out(step).await;
-        self.context.check_stop()?;
+        self.control.check_stop()?;
         outcome.map_err(|error| self.locate(step, error))
     }
 
     fn locate(&self, step: &Step, mut error: Error) -> Error {
         if error.kind == ErrorKind::Failed {
-            let sync = step.sync.map(|sync| format!("{}: ", self.plan.syncs[sync].name)).unwrap_or_default();
+            let sync = step.sync.map(|sync| format!("{}: ", self.program.syncs[sync].name)).unwrap_or_default();
             error.message = format!("{sync}{} (in the step \"{}\")", error.message, step.purpose);
         }
         error
     }
 
-    pub(super) fn sql_of(&self, step: &Step) -> String {
-        step.sql(self.context.sql, step.sync.map_or(&[][..], |sync| &self.plan.syncs[sync].hints))
-    }
-
-    /// Acts on the rows of a guard or a scan.
+    /// Acts on the rows that a step has returned.
     fn take_in(&mut self, step: &Step, rows: &[Row]) -> Result<()> {
+        if let Action::Guard(guard) = &step.action {
+            return rows.first().map_or(Ok(()), |row| self.refuse(step, guard, row.get(0).unwrap_or(&step.purpose)));
+        }
+        let Some(tally) = step.sync.map(|sync| &mut self.tallies[sync]) else { return Ok(()) };
         for row in rows {
-            if matches!(step.action, Action::Guard(_)) {
-                return row.get(0).map_or(Ok(()), |refusal| self.refuse(step, refusal));
+            match &step.action {
+                Action::Count(_) => *tally.ops.entry(row.text(0).to_owned()).or_default() += row.count(1)?,
+                Action::CountChildren { table, are_deleted, .. } => {
+                    let (action, rows) = (if *are_deleted { "deleted" } else { "detached" }, row.count(0)?);
+                    tally.cascades.extend((rows > 0).then(|| Cascade { table: table.clone(), action, rows }));
+                }
+                Action::Sample { columns, .. } => tally.rows.push(row_change(row, columns)),
+                _ => {}
             }
-            let ops = &mut self.tallies[step.sync.unwrap_or_default()].ops;
-            *ops.entry(row.text(0).to_owned()).or_default() += row.count(1);
         }
         Ok(())
     }
 
-    fn refuse(&mut self, step: &Step, refusal: &str) -> Result<()> {
-        let error = Error::new(ErrorKind::Refused, refusal.trim_start_matches("rowsync: "));
-        match step.sync.is_none_or(|sync| self.plan.syncs[sync].exact) {
+    /// A source that brings nothing new and lacks most rows is what a swap of the two sides looks like.
+    fn advice(&self, step: &Step, guard: &Guard) -> Option<&'static str> {
+        let brings_nothing = step.sync.is_some_and(|sync| self.tallies[sync].of(Op::Insert) + self.tallies[sync].of(Op::Update) == 0);
+        match guard.cause {
+            Cause::Data => None,
+            Cause::EmptySource => Some(
+                "check that source and target are not swapped. To empty the target, set `min_source_rows: 0` and `max_deletes: 100%`",
+            ),
+            Cause::DefaultDeleteLimit if brings_nothing && guard.ceiling.is_some() => Some(
+                "the source has nothing that the target lacks: check that they are not swapped. If these rows should go, set `max_deletes`",
+            ),
+            Cause::DefaultDeleteLimit => Some("if that is what you want, pass --allow-mass-delete"),
+        }
+    }
+
+    fn refuse(&mut self, step: &Step, guard: &Guard, refusal: &str) -> Result<()> {
+        let mut error = Error::new(ErrorKind::Refused, refusal.trim_start_matches(REFUSAL_PREFIX));
+        error.help = self.advice(step, guard).map(str::to_owned);
+        match step.sync.is_none_or(|sync| self.program.syncs[sync].is_exact) {
             _ if !self.is_counting => return Err(error),
             true => self.refusal = self.refusal.take().or(Some(error)),
             // What an inexact sync reads is not yet what its run will read.
@@ -96,54 +115,26 @@ impl Runner<'_> {
     }
 
     async fn carry_out(&mut self, step: &Step) -> Result<()> {
-        let sync = step.sync.unwrap_or_default();
-        let hints = step.sync.map_or(&[][..], |sync| &self.plan.syncs[sync].hints);
-        match (&step.action, &step.batch) {
-            (Action::Guard(guard), _) => {
-                let refusals = self.main.fetch(&self.guard_query(guard, sync)).await?;
-                self.take_in(step, &refusals)?;
+        let printer = self.control.printer;
+        let sql = match (&step.action, &step.batch, step.sync) {
+            (Action::Write(write), Some(batch), _) => return self.write_in_batches(step, write, batch).await,
+            (Action::Guard(guard @ Guard { ceiling: Some(ceiling), .. }), _, Some(sync)) => {
+                printer.select(&guard.query_given(ceiling, self.tallies[sync].sum(&ceiling.sum)))
             }
-            (Action::Write(write), Some(batch)) => self.write_in_batches(step, write, batch, hints).await?,
-            (Action::Write(_) | Action::Hook(_), _) => {
+            _ => printer.printing().hints(self.program.hints(step)).statement(&step.statement()),
+        };
+        match step.action {
+            Action::Guard(_) | Action::Count(_) | Action::CountChildren { .. } | Action::Sample { .. } => {
+                let rows = self.main.fetch(&sql).await?;
+                self.take_in(step, &rows)
+            }
+            Action::Execute(_) => self.main.execute(&sql).await,
+            Action::Write(_) | Action::WriteTogether(_) | Action::Record(_) | Action::Fill(..) | Action::Hook { .. } => {
                 self.has_uncommitted = true;
-                self.is_partly_committed |= self.plan.cannot_roll_back && step.changes.is_some();
-                self.main.execute(&self.sql_of(step)).await?;
-            }
-            (Action::Statement(_) | Action::Assign { .. }, _) => self.main.execute(&self.sql_of(step)).await?,
-            (Action::Scan(scan), _) => {
-                let counts = self.main.fetch(scan).await?;
-                // It may have filled a work table, which a rollback would empty.
-                self.has_uncommitted = true;
-                self.take_in(step, &counts)?;
-            }
-            (Action::Reach { sql: query, table, deletes }, _) => {
-                let rows = self.main.fetch(query).await?[0].count(0);
-                let cascade =
-                    Cascade { table: table.clone(), action: if *deletes { "deleted" } else { "detached" }, rows };
-                self.tallies[sync].cascades.extend((rows > 0).then_some(cascade));
-            }
-            (Action::Sample { sql: query, columns }, _) => {
-                let rows = self.main.fetch(query).await?;
-                self.tallies[sync].rows.extend(rows.iter().map(|row| row_change(row, columns)));
+                self.is_partly_committed |= self.program.cannot_roll_back && !step.writes().is_empty();
+                self.main.execute(&sql).await
             }
         }
-        Ok(())
-    }
-
-    /// The guard's query, with the counts that the run has already.
-    fn guard_query(&self, guard: &Guard, sync: usize) -> String {
-        let sql = self.context.sql;
-        let mut rows = guard.query();
-        let n = self.tallies.get(sync).map_or(0, |tally| tally.sum(&guard.counted));
-        if !guard.counted.is_empty() {
-            rows.from = sql.derived(&sql.select(&Select::value(format!("{n} AS n"))), "c");
-        }
-        if let Some(Whole { rows: whole, enough }) = guard.whole.clone().filter(|whole| whole.enough.is_finite()) {
-            let first_rows = sql.select(&whole.clone().column("1 AS n").limit((n as f64 * enough) as u64 + 1));
-            let (all, bounded) = (sql.count(whole), sql.count(Select::from(sql.derived(&first_rows, "w"))));
-            rows.conditions.iter_mut().for_each(|condition| *condition = condition.replace(&all, &bounded));
-        }
-        sql.select(&rows)
     }
 }
 
@@ -151,7 +142,7 @@ fn row_change(row: &Row, columns: &[String]) -> RowChange {
     let changes = [
         (Op::Insert, "insert"),
         (Op::Revive, "insert"),
-        (Op::Return, "insert"),
+        (Op::ReviveElsewhere, "insert"),
         (Op::Update, "update"),
         (Op::Move, "update"),
         (Op::Delete, "delete"),

@@ -1,6 +1,7 @@
 //! YAML to a strict `Spec` that can point at its own lines.
 
 mod advice;
+mod builder;
 mod model;
 mod positions;
 mod values;
@@ -12,6 +13,7 @@ use miette::NamedSource;
 use serde_yaml::Value;
 use sha2::{Digest, Sha256};
 
+pub use builder::{SpecBuilder, SyncBuilder};
 pub use model::*;
 use positions::Positions;
 pub use values::*;

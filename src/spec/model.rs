@@ -101,7 +101,8 @@ pub struct SyncSpec {
     pub allow_non_transactional: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     /// Insert, update and delete
@@ -122,11 +123,20 @@ pub enum Mode {
 
 impl std::fmt::Display for Mode {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
+        f.write_str(match self {
+            Self::Mirror => "mirror",
+            Self::Upsert => "upsert",
+            Self::Append => "append",
+            Self::Overwrite => "overwrite",
+            Self::Reload => "reload",
+            Self::Changes => "changes",
+            Self::History => "history",
+        })
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Strategy {
     /// Staged for large tables and where a feature needs it, else direct
@@ -293,7 +303,7 @@ pub struct OpSpec {
 #[serde(deny_unknown_fields)]
 pub struct WatermarkSpec {
     pub column: Text,
-    /// How far before the mark to read. Default: 1h for times, 0 for numbers.
+    /// How far before the mark to read. A duration, or for a number also an amount. Default: 1h.
     pub lookback: Option<Lookback>,
     /// Read everything again when the last full read is this old.
     pub full_refresh_every: Option<Period>,

@@ -5,6 +5,8 @@ use std::{borrow::Cow, fmt, ops::Deref, time::Duration};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserialize, Deserializer, IntoDeserializer, value};
 
+use crate::sql::{Expr, Node, null, number, text};
+
 /// A YAML scalar that keeps its type.
 #[derive(Clone, Debug, PartialEq, JsonSchema)]
 #[serde(untagged)]
@@ -13,6 +15,17 @@ pub enum Scalar {
     Bool(bool),
     Number(serde_json::Number),
     Text(String),
+}
+
+impl Scalar {
+    pub fn literal(&self) -> Expr {
+        match self {
+            Self::Null => null(),
+            Self::Bool(value) => Node::Bool(*value).into(),
+            Self::Number(value) => number(value),
+            Self::Text(value) => text(value),
+        }
+    }
 }
 
 impl fmt::Display for Scalar {

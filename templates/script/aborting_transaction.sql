@@ -2,34 +2,30 @@
    a failure is carried forward by leaving the session read-only: only a commit makes it writable again. #}
 {% macro run(step) %}
 {{ note(step.comment) }}
-{% if step.kind == "guard" %}
-SELECT CAST({{ step.sql | parenthesized }} AS integer) AS guard{{ end }}
-{% else %}
-{{ step.sql }}{{ end }}
-{% endif %}
+{{ send("SELECT CAST(" ~ step.sql | parenthesized ~ " AS integer) AS guard" if step.kind == "guard" else step.sql) }}
 {% endmacro %}
 {% macro begin(statement, fenced) %}
 {% if fenced %}
 SELECT set_config('rowsync.failed', current_setting('default_transaction_read_only'), false),
-       set_config('default_transaction_read_only', 'on', false){{ end }}
-{{ statement }} READ WRITE{{ end }}
+       set_config('default_transaction_read_only', 'on', false);
+{{ statement }} READ WRITE;
 SELECT set_config('transaction_read_only', current_setting('rowsync.failed'), true),
-       set_config('default_transaction_read_only', current_setting('rowsync.failed'), false){{ end }}
+       set_config('default_transaction_read_only', current_setting('rowsync.failed'), false);
 {% else %}
-{{ statement }}{{ end }}
+{{ send(statement) }}
 {% endif %}
 {% endmacro %}
 {% set hooks = before | selectattr("kind", "eq", "hook") | list %}
 {% set fences = gated and transaction %}
 {% if gated %}
-SET client_encoding = 'UTF8'{{ end }}
+SET client_encoding = 'UTF8';
 {% endif %}
 {% for step in hooks %}
 {% if fences and step.transactional %}
 {{ note("If the next statement fails, the session stays read-only") }}
 {{ begin("BEGIN", true) }}
 {{ run(step) }}
-COMMIT{{ end }}
+COMMIT;
 {% else %}
 {{ run(step) }}
 {% endif %}
@@ -39,24 +35,24 @@ COMMIT{{ end }}
 {{ begin("BEGIN ISOLATION LEVEL REPEATABLE READ", fences and after) }}
 {% endif %}
 {% for name, value in settings %}
-SET LOCAL {{ name }} = {{ value }}{{ end }}
+{{ send("SET LOCAL " ~ name ~ " = " ~ value) }}
 {% endfor %}
 {% for step in (before | rejectattr("kind", "eq", "hook") | list) + body %}
 {{ run(step) }}
 {% endfor %}
 {{ note("Finish") }}
 {% for statement in cleanup %}
-{{ statement }}{{ end }}
+{{ send(statement) }}
 {% endfor %}
 {% if transaction %}
-COMMIT{{ end }}
+{{ send("COMMIT") }}
 {% endif %}
 {% for step in after %}
 {{ run(step) }}
 {% endfor %}
 {% if fences and (hooks or after) %}
-RESET default_transaction_read_only{{ end }}
+RESET default_transaction_read_only;
 {% endif %}
 {% if gated %}
-RESET client_encoding{{ end }}
+RESET client_encoding;
 {% endif %}

@@ -1,21 +1,23 @@
-{# The whole call is one transaction. A statement with a parameter runs through format(), which writes
-   the value as a literal, so that it takes the type of whatever it is compared with. #}
+{# The whole call is one transaction. A statement with a parameter runs through format(), which writes the value
+   as a literal, so that it takes the type of whatever it is compared with. A hook runs that way too, because
+   the procedure's language would read words of its own into it. #}
 SET client_encoding = 'UTF8';
 DROP PROCEDURE IF EXISTS {{ name }};
-CREATE PROCEDURE {{ name }}({{ parameters | numbered("rowsync_<1> " ~ parameter_type) | join(", ") }})
+CREATE PROCEDURE {{ name }}({{ parameters | each("rowsync_<item> " ~ parameter_type) | join(", ") }})
 LANGUAGE plpgsql SECURITY INVOKER
 {% for name, value in settings %}
 SET {{ name }} = {{ value }}
 {% endfor %}
-AS $rowsync$
+AS ${{ tag }}$
+#variable_conflict use_column
 DECLARE
   rowsync_result text;
 BEGIN
 {% for step in before + body + after %}
   {{ note(step.comment) | hang(2) }}
-{% set into = " INTO rowsync_result" if step.returns_rows else "" %}
-{% if step.format %}
-  EXECUTE format($rowsync_step${{ step.format | hang(2) }}$rowsync_step$, {{ parameters | numbered("rowsync_<1>") | join(", ") }}){{ into }};
+{% set into = " INTO rowsync_result" if step.returns_rows and step.kind != "hook" else "" %}
+{% if step.is_pattern %}
+  EXECUTE format(${{ tag }}_step${{ step.sql | hang(2) }} ${{ tag }}_step${{ parameters | each(", rowsync_<item>") | join }}){{ into }};
 {% else %}
   {{ step.sql | hang(2) }}{{ into }};
 {% endif %}
@@ -27,5 +29,5 @@ BEGIN
   {{ statement }};
 {% endfor %}
 END
-$rowsync$;
+${{ tag }}$;
 RESET client_encoding;

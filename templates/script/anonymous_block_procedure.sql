@@ -1,7 +1,7 @@
 {% from "script/block_body" import block_body %}
 SET NAMES utf8mb4;
 DELIMITER //
-CREATE OR REPLACE PROCEDURE {{ name }}{{ "(" ~ parameters | numbered("rowsync_<1> IN " ~ parameter_type) | join(", ") ~ ")" if parameters else "" }}
+CREATE OR REPLACE PROCEDURE {{ name }}{{ "(" ~ parameters | each("rowsync_<item> IN " ~ parameter_type) | join(", ") ~ ")" if parameters else "" }}
 AUTHID CURRENT_USER AS
 {{ block_body(before, body, after, transaction, note) }}
 END;

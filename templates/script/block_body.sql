@@ -1,7 +1,7 @@
 {% macro run(step, note) %}
 {{ note(step.comment) }}
 {% if step.kind == "guard" %}
-{{ step.sql | replace("\nFROM ", " INTO rowsync_refusal\nFROM ") }};
+{{ step.sql }};
 IF rowsync_refusal IS NOT NULL THEN RAISE_APPLICATION_ERROR(-20001, rowsync_refusal); END IF;
 {% elif step.kind == "hook" %}
 EXECUTE IMMEDIATE {{ step.literal }};

@@ -3,64 +3,61 @@
 {% macro run(step) %}
 {{ note(step.comment) }}
 {% if step.kind == "guard" %}
-{{ step.sql }}
-INTO @rowsync_refusal{{ ", @rowsync_step" if gated else "" }}{{ end }} SET sql_safe_updates = IFNULL(@rowsync_refusal, 'OFF'){{ end }}
-{% elif step.kind == "assign" %}
-{{ step.sql }}{{ end }}
+{{ send(step.sql ~ "\nINTO @rowsync_refusal" ~ (", @rowsync_step" if gated else "")) }} {{ send("SET sql_safe_updates = IFNULL(@rowsync_refusal, 'OFF')") }}
+{% elif step.kind == "assign" or not step.counted %}
+{{ send(step.sql) }}
 {% else %}
-{% if step.counted and before_step %}
-{{ before_step }}{{ end }}
+{% if before_step %}
+{{ before_step }};
 {% endif %}
-{{ step.sql }}{{ end }}
-{% if step.counted %}
-SET @rowsync_step = @rowsync_step + ({{ succeeded }}){{ end }}
-{% endif %}
+{{ step.sql }};
+SET @rowsync_step = @rowsync_step + ({{ succeeded }});
 {% endif %}
 {% endmacro %}
 {% set borrowed = (["character_set_client", "character_set_results", "collation_connection"] if gated else []) + (settings | map(attribute=0) | list) %}
 {{ note("Borrow the session. A guard refuses by setting sql_safe_updates to its reason, which is an error.") }}
-SET {{ borrowed | numbered("@rowsync_old<2> = @@<1>") | commas(4) }}{{ end }}
+{{ send("SET " ~ borrowed | each("@rowsync_old<n> = @@<item>") | commas(4)) }}
 {% if gated %}
-SET NAMES utf8mb4{{ end }}
+SET NAMES utf8mb4;
 {% endif %}
 {% if use_schema %}
-{{ use_schema }}{{ end }}
+{{ send(use_schema) }}
 {% endif %}
-SET {{ ((settings | map("join", " = ") | list) + (["@rowsync_step = 0"] if gated else [])) | commas(4) }}{{ end }}
+{{ send("SET " ~ ((settings | map("join", " = ") | list) + (["@rowsync_step = 0"] if gated else [])) | commas(4)) }}
 {% for step in before %}
 {{ run(step) }}
 {% endfor %}
 {% if transaction %}
-{{ "SET autocommit = OFF" if gated else "START TRANSACTION" }}{{ end }}
+{{ send("SET autocommit = OFF" if gated else "START TRANSACTION") }}
 {% endif %}
 {% for step in body %}
 {{ run(step) }}
 {% endfor %}
 {% if gated and transaction %}
 {{ note("Commit (by turning autocommit on) if every step succeeded, else roll back. Then give the session back.") }}
-SET autocommit = IF(@rowsync_step = {{ total }}, 'ON', 'rowsync: a step failed'){{ end }} ROLLBACK{{ end }}
+SET autocommit = IF(@rowsync_step = {{ total }}, 'ON', 'rowsync: a step failed'); ROLLBACK;
 {% elif gated %}
 {{ note("Raise an error unless every step succeeded") }}
-SET sql_safe_updates = IF(@rowsync_step = {{ total }}, 'OFF', 'rowsync: a step failed'){{ end }}
+SET sql_safe_updates = IF(@rowsync_step = {{ total }}, 'OFF', 'rowsync: a step failed');
 {% elif transaction %}
-COMMIT{{ end }}
+{{ send("COMMIT") }}
 {% endif %}
 {% for statement in cleanup %}
-{{ statement }}{{ end }}
+{{ send(statement) }}
 {% endfor %}
 {% if after %}
 {% if gated and transaction %}
 {{ note("After a failure, the session is read-only for what follows") }}
-SET {{ read_only_setting }} = IF(@rowsync_step = {{ total }}, 'OFF', 'ON'){{ end }} ROLLBACK{{ end }}
+SET {{ read_only_setting }} = IF(@rowsync_step = {{ total }}, 'OFF', 'ON'); ROLLBACK;
 {% endif %}
 {% for step in after %}
 {{ run(step) }}
 {% endfor %}
 {% if gated and transaction %}
-ROLLBACK{{ end }} SET {{ read_only_setting }} = OFF{{ end }}
+ROLLBACK; SET {{ read_only_setting }} = OFF;
 {% endif %}
 {% endif %}
 {% for statement in release %}
-{{ statement }}{{ end }}
+{{ send(statement) }}
 {% endfor %}
-SET {{ ((borrowed | numbered("<1> = @rowsync_old<2>")) + (["@rowsync_step = NULL"] if gated else [])) | commas(4) }}{{ end }}
+{{ send("SET " ~ ((borrowed | each("<item> = @rowsync_old<n>")) + (["@rowsync_step = NULL"] if gated else [])) | commas(4)) }}

@@ -17,7 +17,7 @@ IF rowsync_refusal IS NOT NULL THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = r
 {% for statement in release %}
 {{ statement }};
 {% endfor %}
-SET {{ names | numbered("<1> = rowsync_old<2>") | commas(4) }};
+SET {{ names | each("<item> = rowsync_old<n>") | commas(4) }};
 {%- endset %}
 SET NAMES utf8mb4;
 {% if use_schema %}
@@ -27,7 +27,7 @@ SET @rowsync_mode = @@sql_mode;
 SET sql_mode = {{ mode }};
 DROP PROCEDURE IF EXISTS {{ name }};
 DELIMITER //
-CREATE PROCEDURE {{ name }}({{ parameters | numbered("IN rowsync_<1> " ~ parameter_type) | join(", ") }})
+CREATE PROCEDURE {{ name }}({{ parameters | each("IN rowsync_<item> " ~ parameter_type) | join(", ") }})
 SQL SECURITY INVOKER
 BEGIN
   DECLARE rowsync_refusal text CHARACTER SET utf8mb4;

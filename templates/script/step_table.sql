@@ -3,34 +3,30 @@
 {% macro run(step) %}
 {{ note(step.comment) }}
 {% set count = " UPDATE rowsync_step SET done = done + 1;" if step.counted else "" %}
-{% if step.kind == "guard" %}
-SELECT json_extract('{}', refusal) FROM {{ step.sql | parenthesized }}{{ end }}{{ count }}
-{% else %}
-{{ step.sql }}{{ end }}{{ count }}
-{% endif %}
+{{ send("SELECT json_extract('{}', refusal) FROM " ~ step.sql | parenthesized if step.kind == "guard" else step.sql) }}{{ count }}
 {% endmacro %}
 {% macro commit() %}
 {% if gated %}
-UPDATE OR {{ "ROLLBACK" if transaction else "ABORT" }} rowsync_step SET complete = (done = {{ total }}){{ end }}
+UPDATE OR {{ "ROLLBACK" if transaction else "ABORT" }} rowsync_step SET complete = (done = {{ total }});
 {% endif %}
 {% if transaction %}
-COMMIT{{ end }}
+{{ send("COMMIT") }}
 {% endif %}
 {% endmacro %}
 {{ note("Prepare. A guard refuses by using its reason as a JSON path, which is an error.") }}
-PRAGMA foreign_keys = ON{{ end }}
+{{ send("PRAGMA foreign_keys = ON") }}
 {% for name, value in settings %}
-PRAGMA {{ name }} = {{ value }}{{ end }}
+{{ send("PRAGMA " ~ name ~ " = " ~ value) }}
 {% endfor %}
 {% if gated %}
-CREATE TEMPORARY TABLE IF NOT EXISTS rowsync_step (done, complete CONSTRAINT "rowsync: a step failed" CHECK (complete)){{ end }}
-REPLACE INTO rowsync_step (rowid, done) VALUES (1, 0){{ end }}
+CREATE TEMPORARY TABLE IF NOT EXISTS rowsync_step (done, complete CONSTRAINT "rowsync: a step failed" CHECK (complete));
+REPLACE INTO rowsync_step (rowid, done) VALUES (1, 0);
 {% endif %}
 {% for step in before %}
 {{ run(step) }}
 {% endfor %}
 {% if transaction %}
-BEGIN IMMEDIATE{{ end }}
+{{ send("BEGIN IMMEDIATE") }}
 {% endif %}
 {% for step in body %}
 {{ run(step) }}
@@ -39,11 +35,11 @@ BEGIN IMMEDIATE{{ end }}
 {{ commit() }}
 {% if gated and transaction %}
 {{ note("A deferred key can fail the commit and leave the transaction open") }}
-SAVEPOINT rowsync{{ end }} ROLLBACK{{ end }}
+SAVEPOINT rowsync; ROLLBACK;
 {% endif %}
 {% for step in after %}
 {% if gated and transaction and step.transactional %}
-BEGIN IMMEDIATE{{ end }}
+BEGIN IMMEDIATE;
 {{ run(step) }}
 {{ commit() }}
 {% else %}
@@ -51,8 +47,8 @@ BEGIN IMMEDIATE{{ end }}
 {% endif %}
 {% endfor %}
 {% for statement in cleanup %}
-{{ statement }}{{ end }}
+{{ send(statement) }}
 {% endfor %}
 {% if gated %}
-DROP TABLE rowsync_step{{ end }}
+DROP TABLE rowsync_step;
 {% endif %}

@@ -1,0 +1,102 @@
+//! What an engine can do. Code asks for one of these, never for an engine's name.
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Can {
+    /// `ALTER TABLE t ADD COLUMN IF NOT EXISTS c int`
+    AddColumnIfMissing,
+    /// `TRUE` is not the number 1.
+    Booleans,
+    /// `c COLLATE utf8mb4_0900_bin` compares bytes without copying them.
+    ByteCollation,
+    /// `Orders` and `orders` can be two tables.
+    CaseSensitiveTableNames,
+    /// `CAST(x AS FLOAT)`
+    CastToFloat,
+    /// A foreign key is checked after each row, not after the statement.
+    ChecksKeysRowByRow,
+    /// `WITH a AS (…) SELECT …`
+    CommonTables,
+    /// `UPDATE t JOIN s … SET c = DEFAULT` computes a default that is an expression.
+    ComputesDefaultInJoin,
+    /// `a || b` joins text.
+    ConcatOperator,
+    /// `'' IS NULL`
+    EmptyTextIsNull,
+    /// A column can hold values that are not of its declared type.
+    FlexibleTypes,
+    /// `FROM a STRAIGHT_JOIN b`
+    ForcedJoinOrder,
+    /// `FROM a FULL JOIN b`
+    FullJoin,
+    /// A join without an index takes linear time.
+    HashJoins,
+    /// A foreign key gets an index by itself.
+    IndexesForeignKeys,
+    /// `CREATE TABLE t (c int, KEY (c))`
+    InlineIndexes,
+    /// `pg_input_is_valid('x', 'uuid')`
+    InputValidation,
+    /// A JSON column is text with `CHECK (json_valid(c))`.
+    JsonIsText,
+    /// After an error, `ROW_COUNT()` is all that tells, so a statement that returns rows cannot be judged.
+    JudgesByRowCount,
+    /// `'a' = 'A'` or `'a' = 'a '` can hold in any text column.
+    LooseTextEquality,
+    /// `MERGE … WHEN MATCHED AND … THEN`, several times.
+    MergeConditions,
+    /// The optimizer hashes a join only when it sees no index: `ON t.id + 0 = s.id + 0`.
+    NeedsHashJoinHint,
+    /// Several connections compare faster than one.
+    ParallelConnections,
+    /// A procedure runs in its caller's transaction, at the caller's isolation level.
+    ProcedureInheritsTransaction,
+    /// `CREATE PROCEDURE`
+    Procedures,
+    /// `CREATE TEMPORARY TABLE schema.t`
+    QualifiedTemporaryTables,
+    /// The catalog shows a text default as `'abc'`, not as `abc`.
+    QuotedCatalogDefaults,
+    /// `WITH RECURSIVE`
+    RecursiveQueries,
+    /// `WITH RECURSIVE r AS (… UNION …)`, without ALL.
+    RecursiveUnion,
+    /// One statement can name a temporary table twice.
+    ReopensTemporaryTables,
+    /// `SHOW REPLICA STATUS`
+    ReplicaStatus,
+    /// `ON DELETE RESTRICT` is checked after each row, though other keys wait for the statement's end.
+    RestrictsAtOnce,
+    /// `SELECT rowid FROM t`
+    RowIds,
+    /// An index serves `(a, b) > (1, 2)`, and not the same spelled out with OR.
+    RowRanges,
+    /// No other connection writes during a transaction, whoever began it.
+    SerialTransactions,
+    /// An expression can raise an error.
+    SingleStatementGuards,
+    /// One statement can insert 0 into an auto-increment column.
+    SingleStatementKeepsZero,
+    /// A whole scan costs less than reading ranges through any index but the primary key.
+    SlowIndexRanges,
+    /// `now()` stands still during a transaction.
+    StableNow,
+    /// All statements of a transaction see the same rows.
+    StableReads,
+    /// `CREATE TEMPORARY TABLE`
+    TemporaryTables,
+    /// TRUNCATE can be rolled back.
+    TransactionalTruncate,
+    /// A CHAR loses its padding only when it is cast to text.
+    TrimsCharOnCast,
+    /// A value can be kept from one statement to the next.
+    Variables,
+    /// `ROW_NUMBER() OVER (…)`
+    WindowFunctions,
+    /// `WITH a AS (INSERT …) INSERT …`, with foreign keys checked after both.
+    WritesInCommonTables,
+    /// `'0000-00-00'`
+    ZeroDates,
+}

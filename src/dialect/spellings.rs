@@ -1,0 +1,243 @@
+//! Every spelling that a dialect gives, with the names of its arguments.
+//! A conversion that an engine does not need is spelled `<value>`; a feature that it lacks is `null`.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+use super::Spelling;
+
+type Written = HashMap<String, Option<String>>;
+
+fn take<const N: usize>(written: &mut Written, name: &str, arguments: [&str; N]) -> Result<Option<Spelling<N>>, String> {
+    let text = written.remove(name).flatten();
+    text.map(|text| Spelling::parse(&text, arguments).map_err(|cause| format!("`{name}`: {cause}"))).transpose()
+}
+
+macro_rules! spellings {
+    (
+        required { $($(#[$doc:meta])* $name:ident($($argument:ident),*);)* }
+        optional { $($(#[$optional_doc:meta])* $optional:ident($($optional_argument:ident),*);)* }
+    ) => {
+        #[derive(Clone, Debug, Deserialize)]
+        #[serde(try_from = "Written")]
+        pub struct Spellings {
+            $($(#[$doc])* pub $name: Spelling<{ <[&str]>::len(&[$(stringify!($argument)),*]) }>,)*
+            $($(#[$optional_doc])*
+            pub $optional: Option<Spelling<{ <[&str]>::len(&[$(stringify!($optional_argument)),*]) }>>,)*
+        }
+
+        impl TryFrom<Written> for Spellings {
+            type Error = String;
+
+            fn try_from(mut written: Written) -> Result<Self, String> {
+                let spellings = Self {
+                    $($name: take(&mut written, stringify!($name), [$(stringify!($argument)),*])?
+                        .ok_or(concat!("`", stringify!($name), "` is missing"))?,)*
+                    $($optional: take(&mut written, stringify!($optional), [$(stringify!($optional_argument)),*])?,)*
+                };
+                written.keys().next().map_or(Ok(spellings), |unknown| Err(format!("`{unknown}` is no spelling")))
+            }
+        }
+    };
+}
+
+spellings! {
+    required {
+        // Parts of a query.
+        alias(relation, name);
+        limit(rows);
+        hint(hints);
+        ascending(value);
+        descending(value);
+        row_number();
+        true_value();
+        false_value();
+        always();
+        never();
+        not_true(condition);
+
+        // Comparisons.
+        distinct(a, b);
+        /// Equality under which NULL matches NULL, and that a join can hash.
+        same_key(a, b);
+        /// An exact comparison of values whose type is not known.
+        untyped_distinct(a, b);
+        lob_distinct(a, b);
+        /// Text that compares byte by byte.
+        as_bytes(value);
+        /// The same for a type without a usable `=`.
+        opaque_as_bytes(value);
+        collate(value, collation);
+        /// The value, in a form that no index serves.
+        hide_index(value);
+        hide_number_index(value);
+        /// Something that is NULL whenever the text is, and that is safe to test for it.
+        presence_of_text(value);
+        /// A short stand-in for long text, which an index can hold.
+        bucket(value);
+        text_affinity(value);
+        number_affinity(value);
+        no_affinity(value);
+
+        // Text for people.
+        show(value);
+        show_bytes(value);
+        show_opaque(value);
+        row_text(members);
+        row_member(name, value);
+        row_separator();
+
+        // Conversions.
+        typed(value, declared);
+        to_text(value);
+        to_char(value, length);
+        to_lob(value);
+        to_bytes(value);
+        to_json(value);
+        to_decimal(value, scale);
+        to_integer(value);
+        to_double(value);
+        to_float(value);
+        to_date(value);
+        to_time(value, precision);
+        to_datetime(value, precision);
+        to_zoned_datetime(value, precision);
+        bool_to_number(value);
+        round(value, scale);
+        round_float(value, scale);
+        cut(value, length);
+        pad(value, length);
+        pad_bytes(value, length);
+        two_digits(value);
+        char_length(value);
+        byte_length(value);
+        /// `position` counts from 1, and `offset` from 0.
+        nth_part(value, separator, position, offset);
+        matches(value, pattern);
+        is_json(value);
+        set_has(set, member);
+        set_of(members);
+
+        // Time.
+        now();
+        clock();
+        /// `length` is that of the time's text, and `step` is in microseconds.
+        now_to_precision(now, length, step);
+        add_days(value, days);
+        subtract_seconds(value, seconds);
+        is_past(value, now);
+
+        // Watermarks, which are stored as text.
+        earliest_time();
+        lowest_number();
+        time_from_mark(mark);
+        time_to_mark(value);
+        zoned_from_mark(mark);
+        zoned_to_mark(value);
+        /// A time that no instant after the mark, less the lookback, compares below.
+        zoned_start(mark, seconds);
+
+        // Statements.
+        variable(name, declared);
+        /// `value` and `query` are two forms of the same thing.
+        assign(name, value, query);
+        add_column(table, definition);
+        create_index(name, table, columns);
+        create_own_index(name, table, bare_table, columns);
+        /// What an index can hold of a long column.
+        index_prefix(column);
+        work_table();
+        drop_table(table);
+        drop_temporary_table(table);
+        setting(name, value);
+        current_schema();
+        begin();
+        commit();
+        rollback();
+        explain(statement);
+    }
+    optional {
+        /// The FROM of a query without a table.
+        no_table();
+        /// The same, if only a query with a WHERE needs one.
+        no_table_with_where();
+        /// Makes the server store a derived table instead of merging it into its query.
+        materialize();
+        /// Numbers rows without a window function.
+        row_counter();
+        default_value();
+        override_identity();
+        parallel_hint(workers);
+        lookup_hint(alias);
+
+        same_key_across_types(a, b);
+        /// Makes a comparison of utf8mb4 text exact, from one side.
+        utf8_as_bytes(value);
+        default_collation();
+        bytes_literal(hex);
+        to_charset(value, charset);
+        charset_loss(value, charset);
+        /// A number of any scale.
+        to_numeric(value);
+        parse_datetime(value);
+        zoned_overflow(value);
+        /// Tests of text that stand in for the patterns.
+        is_number(value);
+        is_date(value);
+        is_time(value);
+        is_not_integer(value);
+        is_valid_input(value, declared);
+        /// Neither NaN nor infinite.
+        is_finite(value);
+        spare_uuid();
+
+        advance_sequence(rows, column, sequence);
+        owned_sequence(table, column);
+        analyze(table);
+        table_options();
+        /// Where variables live, on an engine without its own.
+        variable_table();
+        /// Selects a schema, on an engine whose joined DELETE fails without one.
+        use_schema(schema);
+        /// Stops checking foreign keys, and starts again.
+        rest_key_checks();
+        resume_key_checks();
+        /// Puts the checks of foreign keys off until the commit.
+        defer_key_checks();
+
+        /// Takes the lock on a table for the session, if it is free.
+        lock(schema, table);
+        unlock(schema, table);
+        transaction_lock(schema, table);
+        /// Ends a query that locks those of its rows that are free.
+        lock_rows();
+        wait_for_writers(milliseconds);
+
+        connection_id();
+        cancel(id);
+        threads_running();
+        replica_status();
+        legacy_replica_status();
+        account();
+        grant_create(schema, account);
+        may_create(schema, schema_text);
+        may_drop(schema, schema_text);
+        may_create_temporary(schema, schema_text);
+
+        // Printed forms.
+        /// Holds while the steps before have all succeeded.
+        gate(steps);
+        next_step(increment);
+        assign_and_count(name, query);
+        succeeded();
+        before_step();
+        read_only_setting();
+        parameter_type();
+        parameter(name);
+        /// Raises an error unless `refusal` is NULL.
+        inline_guard(refusal, purpose);
+        single_hint();
+        single_prefix();
+    }
+}

@@ -1,0 +1,123 @@
+//! Guards over the new and changed rows.
+
+use super::{HELD_OUTSIDE, LANDS_OUTSIDE, bad_row};
+use crate::{
+    dialect::Can,
+    plan::{
+        COUNTED, Ceiling, Guard, Op, Step, Whole,
+        changes::{Changes, UniqueKey},
+        source::{Detail, S},
+        target::T,
+    },
+    schema::ForeignKey,
+    spec::{Mode, OnReferenced},
+    sql::*,
+};
+
+pub fn all_of(changes: Changes) -> Vec<Step> {
+    let single = [ownership, owned_deletes, required_values, update_limit, parents].map(|guard| guard(changes));
+    single.into_iter().flatten().chain(reject_limit(changes)).chain(unique_values(changes)).chain(appended_rivals(changes)).collect()
+}
+
+fn ownership(changes: Changes) -> Option<Step> {
+    let mut causes = vec![
+        (Op::HeldOutside, HELD_OUTSIDE),
+        (Op::LandsOutside, LANDS_OUTSIDE),
+        (Op::NoShard, "shard_by gives no position in the list of shards for "),
+    ];
+    causes.retain(|(op, _)| changes.finds(*op));
+    let ops: Vec<_> = causes.iter().map(|(op, _)| *op).collect();
+    let (_, last) = causes.pop()?;
+    let cause = case(causes.into_iter().map(|(op, cause)| (changes.has_op(S, &[op]), text(cause))), Some(text(last)));
+    let reason = message![cause, changes.source.show_key(S)];
+    Some(changes.guard("Refuse a row that does not belong to this sync", changes.changed(&ops), reason).needs(&ops))
+}
+
+fn owned_deletes(changes: Changes) -> Option<Step> {
+    (changes.sync.mode == Mode::Changes && changes.finds(Op::HeldOutside)).then(|| {
+        let rows = changes.rows_asked_to_go().filter([all(changes.target.in_scope(T)).not_true()]);
+        changes.guard("Refuse to delete a row that does not belong to this sync", rows, message![HELD_OUTSIDE, changes.source.show_key(S)])
+    })
+}
+
+fn required_values(changes: Changes) -> Option<Step> {
+    let ops = changes.inserting_ops();
+    let name = changes.unfilled_column().filter(|_| !ops.is_empty())?;
+    let reason = message![
+        format!("{name} is NOT NULL and has no default, so the new row with "),
+        changes.source.show_key(S),
+        " needs a value for it under map",
+    ];
+    Some(changes.guard(format!("Refuse a new row, for lack of {name}"), changes.changed(&ops), reason).needs(&ops))
+}
+
+fn update_limit(changes: Changes) -> Option<Step> {
+    let limit = changes.sync.spec.max_updates.filter(|_| changes.applies(Op::Update))?;
+    let sum = changes.applied_of(&[Op::Update, Op::Move]).into_iter().map(|op| (op, 1)).collect();
+    let refusal = changes.refusal(message![COUNTED.own("n"), format!(" rows would be updated, more than max_updates ({limit})")]);
+    let (count, whole) = (changes.total(&sum), Whole::Rows(changes.target.current_rows().into()));
+    Some(Guard::limiting(count, Ceiling { sum, limit: Some(limit), whole }, refusal).step("Refuse too many updates"))
+}
+
+fn reject_limit(changes: Changes) -> Vec<Step> {
+    let (Some(reject), Some((rejected, reason))) = (&changes.sync.reject, changes.rejected(Detail::Reason)) else { return Vec::new() };
+    let example = rejected.column(call("MIN", [reason])).scalar().or_else("");
+    let words = format!(" rows do not fit, more than reject.max ({}). One of them: ", reject.max);
+    let refusal = changes.refusal(message![COUNTED.own("n"), words, example]);
+    let (sum, whole) = (vec![(Op::Rejected, 1)], Whole::Rows(changes.source.rows(S, Detail::None).into()));
+    let guard = Guard::limiting(changes.total(&sum), Ceiling { sum, limit: Some(reject.max), whole }, refusal);
+    changes.tally(Op::Rejected).into_iter().chain([guard.step("Refuse too many bad rows")]).collect()
+}
+
+/// The ops whose rows are written with the source's values, unless `reject` has judged them already.
+fn unjudged_ops(changes: Changes) -> Option<Vec<Op>> {
+    Some(changes.applied_of(&[Op::Insert, Op::Revive, Op::Update])).filter(|ops| !ops.is_empty() && changes.sync.reject.is_none())
+}
+
+fn parents(changes: Changes) -> Option<Step> {
+    let (sync, ops) = (changes.sync, unjudged_ops(changes)?);
+    let reasons = Some(changes.orphan_reasons(S)).filter(|reasons| !reasons.is_empty())?;
+    // A cascade would remove an unchanged row that the source still has, and the next run could not put it back.
+    let takes_children_along = |key: &ForeignKey| {
+        let forces = |parent: Changes| matches!(parent.sync.spec.on_referenced, OnReferenced::Cascade | OnReferenced::SetNull);
+        changes.writers(&key.parent).any(|parent| parent.removes_rows() && (!key.on_delete.forbids() || forces(parent)))
+    };
+    let mut keys = changes.cx.catalog.foreign_keys.of(&sync.table().name);
+    let checks_all = keys.any(takes_children_along) && sync.op.is_none() && changes.applies(Op::Insert);
+    let (rows, needs) = if checks_all { (changes.offered(S), &[][..]) } else { (changes.changed(&ops), &ops[..]) };
+    let reason = S.own("rowsync_reason");
+    let judged = rows.columns(S.columns(sync.key_names())).column(case(reasons, None).called("rowsync_reason")).nested(S);
+    Some(changes.guard("Refuse a row without a parent", judged.filter([reason.is_not_null()]), bad_row(changes, reason)).needs(needs))
+}
+
+/// The values of `unique` that several of the rows with `ops` have, as `S`.
+fn shared_values(changes: Changes, unique: &UniqueKey, ops: &[Op]) -> Select {
+    unique.shared_by(changes.changed(ops)).columns(S.columns(unique.fields().map(|field| field.name()))).nested(S)
+}
+
+fn unique_values(changes: Changes) -> Vec<Step> {
+    let Some(ops) = unjudged_ops(changes) else { return Vec::new() };
+    let mut steps = Vec::new();
+    for unique in &changes.guarded_unique_keys() {
+        let names = unique.names();
+        let (is_taken, reason) = changes.is_taken(unique, S);
+        let rows = changes.changed(&ops).filter([is_taken]);
+        steps.push(changes.guard(format!("Refuse a value of {names} that another row keeps"), rows, bad_row(changes, reason)));
+        if changes.can_source_repeat(unique) {
+            let reason = message!["duplicate value: several source rows have ", changes.source.show(unique.fields(), S)];
+            steps.push(changes.guard(format!("Refuse two rows with one value of {names}"), shared_values(changes, unique, &ops), reason));
+        }
+    }
+    steps.into_iter().map(|step| step.needs(&ops)).collect()
+}
+
+/// Choosing among appended rows that conflict with each other takes a window function.
+fn appended_rivals(changes: Changes) -> Vec<Step> {
+    let lack = changes.cx.dialect.require(Can::WindowFunctions, "skipping source rows that conflict with each other").err();
+    let Some(lack) = lack.filter(|_| changes.sync.mode == Mode::Append) else { return Vec::new() };
+    let guard = |unique: &UniqueKey| {
+        let (names, rows) = (unique.names(), shared_values(changes, unique, &[Op::Insert]));
+        changes.guard(format!("Refuse new rows with the same {names}"), rows, text(format!("duplicate {names}: {lack}"))).needs(&[Op::Insert])
+    };
+    changes.unique_keys().iter().filter(|unique| changes.can_source_repeat(unique)).map(guard).collect()
+}

@@ -1,0 +1,20 @@
+//! Reasons to refuse a run. Each guard is left out when the catalog proves it needless.
+
+pub mod deletes;
+pub mod incoming;
+pub mod source;
+pub mod written;
+
+use super::{
+    changes::Changes,
+    source::S,
+};
+use crate::sql::{Expr, message};
+
+const HELD_OUTSIDE: &str = "a source row has the key of a row outside target.where: ";
+const LANDS_OUTSIDE: &str = "a source row would land outside target.where: ";
+
+/// What to say of the row `S`, which `reject` would have set aside.
+fn bad_row(changes: Changes, reason: Expr) -> Expr {
+    message![reason, " (row with ", changes.source.show_key(S), "). Correct it, or set reject"]
+}

@@ -1,0 +1,114 @@
+//! What the planner makes: steps as plain data, each with its purpose and what it touches.
+
+mod guard;
+mod ranges;
+mod step;
+
+use std::{collections::BTreeSet, fmt};
+
+pub use guard::*;
+pub use ranges::{Bounds, Sharing, Split};
+pub use step::*;
+
+use crate::{
+    spec::Strategy,
+    sql::{Statement, TableName},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub syncs: Vec<SyncSummary>,
+    pub targets: Vec<TableName>,
+    /// Session variables and their values.
+    pub settings: Vec<(String, String)>,
+    /// Selects a schema, when the connection has none.
+    pub use_schema: Option<Statement>,
+    pub lock: Lock,
+    pub pre_sql: Vec<Step>,
+    /// DDL, which comes first because it commits on some engines.
+    pub setup: Vec<Step>,
+    /// Makes the work tables anew.
+    pub work_setup: Vec<Step>,
+    /// The transaction.
+    pub body: Vec<Step>,
+    /// Drops the work tables, whatever the outcome.
+    pub cleanup: Vec<Statement>,
+    pub post_sql: Vec<Step>,
+    /// A target keeps what was written to it, whatever happens next.
+    pub cannot_roll_back: bool,
+    pub rights: BTreeSet<(TableName, Right)>,
+    /// By schema.
+    pub creates: BTreeSet<(String, Creation)>,
+}
+
+/// Keeps other runs off the targets.
+#[derive(Clone, Debug, Default)]
+pub struct Lock {
+    pub setup: Vec<Statement>,
+    /// Each takes a lock, or returns the reason why it cannot.
+    pub attempts: Vec<Guard>,
+    /// The lock lasts only as long as the transaction that takes it.
+    pub is_transactional: bool,
+    pub release: Vec<Statement>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SyncSummary {
+    pub name: String,
+    /// One line on what it does to which tables.
+    pub description: String,
+    /// `Direct` or `Staged`, and why.
+    pub strategy: Strategy,
+    pub reason: String,
+    /// Inserted, updated, deleted, skipped and rejected.
+    pub reported: [Sum; 5],
+    /// Its counts do not depend on anything that a plan leaves undone.
+    pub is_exact: bool,
+    pub hints: Vec<String>,
+    pub log: Option<TableName>,
+    /// The triggers that its writes fire.
+    pub triggers: Vec<String>,
+}
+
+impl Program {
+    pub fn hints(&self, step: &Step) -> &[String] {
+        step.sync.map_or(&[], |sync| &self.syncs[sync].hints)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Right {
+    Select,
+    Insert,
+    Update,
+    Delete,
+}
+
+/// The kinds of table that a program makes in a schema.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Creation {
+    Lasting,
+    Work,
+    Temporary,
+}
+
+impl fmt::Display for Right {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Select => "SELECT",
+            Self::Insert => "INSERT",
+            Self::Update => "UPDATE",
+            Self::Delete => "DELETE",
+        })
+    }
+}
+
+impl Creation {
+    pub fn rights(self) -> &'static [&'static str] {
+        match self {
+            Self::Lasting => &["CREATE"],
+            Self::Work => &["CREATE", "DROP"],
+            Self::Temporary => &["CREATE TEMPORARY TABLES"],
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! How an incoming row is matched with another, and told from it.
+
+use super::Source;
+use crate::{
+    bind::Field,
+    plan::values::{differ, show},
+    schema::{Kind, same_name},
+    sql::{Expr, RowId, concat, text},
+};
+
+impl Source<'_> {
+    pub fn can_match_null(self, key: &Field) -> bool {
+        !key.column.not_null && !self.value(key).of.not_null
+    }
+
+    /// Holds when two values of a key field match.
+    pub fn matches(self, field: &Field, a: &Expr, b: &Expr) -> Expr {
+        let spell = self.cx.spell;
+        let is_same_type = field.column.kind != Kind::Unknown
+            && same_name(&field.value_type.declared, &field.column.declared)
+            && field.value.as_column().is_some();
+        match &spell.same_key_across_types {
+            _ if !self.can_match_null(field) => a.equals(b),
+            Some(across_types) if !is_same_type => across_types.of([a, b]),
+            _ => spell.same_key.of([a, b]),
+        }
+    }
+
+    /// Conditions that find the stored row `inner` with the key of `outer`.
+    pub fn same_key(self, outer: RowId, inner: RowId) -> Vec<Expr> {
+        let same = |field: &Field| self.matches(field, &inner.column(field.name()), &outer.column(field.name()));
+        self.sync.key_fields().map(same).collect()
+    }
+
+    /// The same, where `inner` is a row of the source. A copy of computed dates gets an index only if no type is forced on them.
+    pub fn same_key_in_source(self, outer: RowId, inner: RowId) -> Vec<Expr> {
+        let same = |field: &Field| {
+            let sought = outer.column(field.name());
+            let is_computed_date = field.column.kind.is_dated() && self.plain_column(field).is_none();
+            let sought = if is_computed_date { self.cx.spell.no_affinity.of([&sought]) } else { sought };
+            self.matches(field, &inner.column(field.name()), &sought)
+        };
+        self.sync.key_fields().map(same).collect()
+    }
+
+    /// For each of `fields`, whether it differs between the two rows.
+    pub fn differences<'f>(self, fields: impl IntoIterator<Item = &'f Field>, incoming: RowId, stored: RowId) -> Vec<Expr> {
+        let differs = |field: &Field| {
+            differ(&self.value(field).at(incoming.column(field.name())), &stored.column(field.name()), &field.column)
+        };
+        fields.into_iter().map(differs).collect()
+    }
+
+    /// The same for the fields that decide whether a row differs.
+    pub fn differs(self, incoming: RowId, stored: RowId) -> Vec<Expr> {
+        self.differences(self.sync.fields.iter().filter(|field| field.compared), incoming, stored)
+    }
+
+    /// The row's values in `fields` as text, such as `id = 7`.
+    pub fn show<'f>(self, fields: impl IntoIterator<Item = &'f Field>, row: RowId) -> Expr {
+        let pair = |(at, field): (usize, &Field)| {
+            let label = format!("{}{} = ", if at > 0 { ", " } else { "" }, field.name());
+            [text(label), show(self.cx.dialect, &row.column(field.name()), &field.column.kind).or_else("NULL")]
+        };
+        concat(fields.into_iter().enumerate().flat_map(pair))
+    }
+
+    pub fn show_key(self, row: RowId) -> Expr {
+        if self.sync.key.is_empty() { text("no key") } else { self.show(self.sync.key_fields(), row) }
+    }
+}

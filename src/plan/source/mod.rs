@@ -1,0 +1,65 @@
+//! The source as a relation with the target's column names and types.
+//! A new kind of source adds to `scan`, which gives the source's own rows, and perhaps to `Reads`.
+
+mod fields;
+mod keys;
+mod mapped;
+mod reads;
+mod scan;
+
+pub use fields::field_values;
+pub use mapped::Detail;
+pub use reads::{Reads, mark_variable};
+pub use scan::{Extent, Needs, OWN};
+
+use super::{Context, values::Value};
+use crate::{
+    bind::{BoundSync, Field},
+    sql::{Node, RowId},
+};
+
+/// The incoming row in a statement that compares or writes.
+pub const S: RowId = RowId::known("s");
+
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub cx: &'a Context<'a>,
+    pub sync: &'a BoundSync,
+    /// For each field, its value over the source's own row.
+    pub values: &'a [Value<'a>],
+    pub reads: &'a Reads,
+    /// If not empty, only one range of these fields is read at a time.
+    pub range: &'a [&'a Field],
+}
+
+impl<'a> Source<'a> {
+    pub fn label(self) -> String {
+        match &self.sync.source.shards[..] {
+            [] => "the query".into(),
+            shards => self.cx.labels(shards.iter().map(|shard| &shard.table.name)),
+        }
+    }
+
+    pub fn value(self, field: &Field) -> &'a Value<'a> {
+        &self.values[self.sync.fields.element_offset(field).expect("a field of this sync")]
+    }
+
+    /// The source column that a field copies without any conversion.
+    pub fn plain_column<'f>(self, field: &'f Field) -> Option<&'f str> {
+        field.value.as_column().filter(|_| matches!(*self.value(field).expr, Node::Column(..)))
+    }
+
+    fn plain_columns<'f>(self, fields: impl IntoIterator<Item = &'f Field>) -> Option<Vec<&'f str>> {
+        fields.into_iter().map(|field| self.plain_column(field)).collect()
+    }
+
+    pub fn is_indexed_on<'f>(self, fields: impl IntoIterator<Item = &'f Field>) -> bool {
+        let columns = self.plain_columns(fields);
+        matches!((&self.sync.source.shards[..], columns), ([only], Some(columns)) if only.table.is_indexed_on(&columns))
+    }
+
+    pub fn is_unique_on<'f>(self, fields: impl IntoIterator<Item = &'f Field>) -> bool {
+        let columns = self.plain_columns(fields);
+        matches!((&self.sync.source.shards[..], columns), ([only], Some(columns)) if only.table.is_unique_on(&columns))
+    }
+}

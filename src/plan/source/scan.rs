@@ -1,0 +1,121 @@
+//! The source's rows under their own column names. The user's SQL stands right on them, under the table's
+//! own name and with nothing else in sight, so it means what it means by hand.
+
+use itertools::Itertools;
+
+use super::Source;
+use crate::{
+    bind::{BoundSync, Fragment},
+    plan::values::{embed, embed_plain},
+    schema::Column,
+    sql::*,
+};
+
+/// The source's own row.
+pub const OWN: RowId = RowId::known("source");
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// The rows that this run compares.
+    Read,
+    Whole,
+    /// The whole source, with `rowsync_fresh` to tell the rows of several shards that this run compares.
+    Marked,
+}
+
+/// Which of the source's columns a reader needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    Nothing,
+    Key,
+    Fields,
+    Everything,
+}
+
+/// Values that depend on other rows are computed once, over the whole source, and then read as columns.
+fn whole_source_values(sync: &BoundSync) -> impl Iterator<Item = (Name, &Fragment)> {
+    let fragments = sync.row_fragments().filter(|fragment| fragment.sees_other_rows).enumerate();
+    fragments.map(|(at, fragment)| (Name::new(&format!("rowsync_value_{}", at + 1)), fragment))
+}
+
+fn as_typed(sync: &BoundSync, fragment: &Fragment) -> Expr {
+    let shard = match &sync.source.shards[..] {
+        [only] => text(&only.label),
+        _ => OWN.own("rowsync_origin"),
+    };
+    embed(fragment, |name| OWN.column(name), &shard)
+}
+
+/// The value of a fragment of `map` or `dedupe` in the row `OWN`.
+pub fn evaluate(sync: &BoundSync, fragment: &Fragment) -> Expr {
+    let mut computed = whole_source_values(sync).filter(|_| fragment.sees_other_rows);
+    match computed.find(|(_, other)| std::ptr::eq(*other, fragment)) {
+        Some((name, _)) => OWN.get(&name),
+        None => as_typed(sync, fragment),
+    }
+}
+
+impl Source<'_> {
+    /// `rows` under the name by which the user's SQL knows the source.
+    fn as_own(self, rows: Rows) -> Select {
+        let name = self.sync.source.shards.first().map_or("q", |shard| &shard.table.name.name);
+        Relation { rows, id: OWN, known_as: Some(name.into()) }.rows()
+    }
+
+    /// One shard's rows, or the query's, after the filter.
+    pub fn shard_rows(self, shard: usize) -> Select {
+        let source = &self.sync.source;
+        let is_named = source.filter.as_ref().is_some_and(|filter| filter.names_owner);
+        let (rows, label) = match (&source.query, source.shards.get(shard)) {
+            (_, Some(shard)) if is_named => (self.as_own(Rows::Table(shard.table.reference())), text(&shard.label)),
+            (_, Some(shard)) => (Relation::itself(shard.table.reference(), OWN).rows(), text(&shard.label)),
+            (query, None) => (self.as_own(Rows::Query(Query::Given(query.as_ref().map_or_else(null, embed_plain)))), null()),
+        };
+        rows.filter(source.filter.iter().map(|filter| embed(filter, |name| OWN.column(name), &label)))
+    }
+
+    fn needed_columns(self, needs: Needs) -> Vec<Expr> {
+        let sync = self.sync;
+        let is_needed = |Column { name, .. }: &&Column| match needs {
+            _ if sync.sees_other_rows() => true,
+            Needs::Nothing => false,
+            Needs::Key => sync.key_fields().any(|field| field.value.mentions(name)),
+            Needs::Fields => {
+                sync.op.iter().any(|op| op.column.name == *name) || sync.row_fragments().any(|fragment| fragment.mentions(name))
+            }
+            Needs::Everything => true,
+        };
+        match sync.source.open {
+            true => vec![OWN.star()],
+            false => OWN.columns(sync.source.columns.iter().filter(is_needed).map(|column| &column.name)),
+        }
+    }
+
+    /// The rows `OWN`. Each shard is filtered by itself, so that its indexes serve.
+    pub fn scan(self, extent: Extent, needs: Needs) -> Select {
+        let shards = &self.sync.source.shards;
+        let split_columns = OWN.columns(self.range.iter().filter_map(|field| self.plain_column(field)));
+        let in_range = (!split_columns.is_empty()).then(|| Expr::from(Node::InRange(split_columns)));
+        let filtered = |at| self.shard_rows(at).filter(self.is_read(at).filter(|_| extent == Extent::Read)).filter(in_range.clone());
+        let labelled = |at: usize| {
+            let is_fresh = self.is_read(at).filter(|_| extent == Extent::Marked);
+            let rows = filtered(at).columns(self.needed_columns(needs)).column(text(&shards[at].label).called("rowsync_origin"));
+            rows.columns(is_fresh.map(|is_fresh| is_fresh.as_flag().called("rowsync_fresh")))
+        };
+        let rows = match shards.len() {
+            ..=1 => filtered(0),
+            count => self.as_own(Rows::Query(Query::union_all((0..count).map(labelled)))),
+        };
+        let computed = whole_source_values(self.sync).map(|(name, fragment)| as_typed(self.sync, fragment).named(name)).collect_vec();
+        if computed.is_empty() || needs == Needs::Nothing {
+            return rows;
+        }
+        let origin = (shards.len() > 1 && !self.sync.source.open).then(|| OWN.own("rowsync_origin"));
+        self.as_own(Rows::Query(rows.columns(self.needed_columns(needs)).columns(origin).columns(computed).into()))
+    }
+
+    pub fn has_rows(self) -> Expr {
+        let shards = (0..self.sync.source.shard_count()).map(|shard| self.shard_rows(shard).column(number(1)));
+        Node::Exists(Query::union_all(shards)).into()
+    }
+}

@@ -1,0 +1,117 @@
+//! The hashes in `rowsync_state`, format 1. Every byte that goes into them is part of that format:
+//! another text would make each user's next run read everything.
+
+use itertools::Itertools;
+
+use crate::{
+    bind::{BoundSync, DateFormat, Field, Fragment, Unit, Watermark},
+    dialect::Dialect,
+    schema::Kind,
+    spec::{Operation, short_hash},
+    sql::{Expr, Node, concat, text},
+};
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.split('\'').map(|part| format!("-{part}").escape_debug().skip(1).join("")).join("'"))
+}
+
+fn listed(items: impl IntoIterator<Item = String>) -> String {
+    format!("[{}]", items.into_iter().join(", "))
+}
+
+fn all_quoted(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    listed(texts.into_iter().map(|text| quoted(text.as_ref())))
+}
+
+fn optional(value: Option<impl std::fmt::Display>) -> String {
+    value.map_or("None".into(), |value| format!("Some({value})"))
+}
+
+fn kind(kind: &Kind) -> String {
+    let pair = |digits: &Option<(u32, u32)>| optional(digits.map(|(precision, scale)| format!("({precision}, {scale})")));
+    match kind {
+        Kind::Int { min, max } => format!("Int {{ min: {min}, max: {max} }}"),
+        Kind::Decimal { digits, unsigned } => format!("Decimal {{ digits: {}, unsigned: {unsigned} }}", pair(digits)),
+        Kind::Float { single, digits } => format!("Float {{ single: {single}, digits: {} }}", pair(digits)),
+        Kind::Text { chars, bytes, padded } => {
+            format!("Text {{ chars: {}, bytes: {}, padded: {padded} }}", optional(*chars), optional(*bytes))
+        }
+        Kind::Binary { bytes, padded } => format!("Binary {{ bytes: {}, padded: {padded} }}", optional(*bytes)),
+        Kind::DateTime { precision, zoned } => format!("DateTime {{ precision: {precision}, zoned: {zoned} }}"),
+        Kind::Time { precision } => format!("Time {{ precision: {precision} }}"),
+        Kind::Enum(members) => format!("Enum({})", all_quoted(members)),
+        Kind::Set(members) => format!("Set({})", all_quoted(members)),
+        Kind::Bool => "Bool".into(),
+        Kind::Date => "Date".into(),
+        Kind::Year => "Year".into(),
+        Kind::Bit => "Bit".into(),
+        Kind::Json => "Json".into(),
+        Kind::Lob => "Lob".into(),
+        Kind::Other => "Other".into(),
+        Kind::Unknown => "Unknown".into(),
+    }
+}
+
+fn date_format(format: &DateFormat) -> String {
+    let unit = |unit: &Unit| match unit {
+        Unit::Year => "Year",
+        Unit::ShortYear => "ShortYear",
+        Unit::Month => "Month",
+        Unit::ShortMonthName => "ShortMonthName",
+        Unit::MonthName => "MonthName",
+        Unit::Day => "Day",
+        Unit::Hour => "Hour",
+        Unit::Hour12 => "Hour12",
+        Unit::HalfDay => "HalfDay",
+        Unit::Minute => "Minute",
+        Unit::Second => "Second",
+        Unit::Fraction => "Fraction",
+    };
+    let groups = listed(format.groups.iter().map(|group| listed(group.iter().map(|own| unit(own).to_owned()))));
+    format!("DateFormat {{ separators: {}, groups: {groups} }}", all_quoted(&format.separators))
+}
+
+fn field(field: &Field, dialect: &Dialect) -> String {
+    let words = [
+        field.name().to_owned(),
+        field.value.stored_text(dialect),
+        kind(&field.column.kind),
+        optional(field.read_as.as_ref().map(|declared| kind(&declared.kind))),
+        optional(field.length),
+        optional(field.format.as_ref().map(date_format)),
+        field.compared.to_string(),
+        field.updated.to_string(),
+    ];
+    words.join(" ")
+}
+
+/// Changes when old rows would now be written differently.
+pub fn mapping(sync: &BoundSync, mark: &Watermark, dialect: &Dialect) -> String {
+    let operation = |operation: &Operation| match operation {
+        Operation::Insert => "Insert".to_owned(),
+        Operation::Update => "Update".to_owned(),
+        Operation::Delete => "Delete".to_owned(),
+    };
+    let apply = optional(sync.spec.apply.as_ref().map(|apply| format!("List({})", listed(apply.iter().map(operation)))));
+    let mut lines = sync.fields.iter().map(|own| field(own, dialect)).collect_vec();
+    lines.extend(sync.dedupe.iter().map(|term| format!("{} {}", term.value.stored_text(dialect), term.descending)));
+    lines.extend(sync.op.iter().map(|op| format!("{} {} {}", op.column.name, all_quoted(&op.upsert), all_quoted(&op.delete))));
+    lines.extend(sync.target.shard_by.iter().map(|by| by.stored_text(dialect)));
+    lines.push(format!("{} {} {} {apply} {}", sync.mode, all_quoted(sync.key_names()), mark.column.name, sync.target.tables.len()));
+    // A mark from a release that computed windows over part of the source is not to be trusted.
+    lines.extend(sync.sees_other_rows().then(|| "whole source".into()));
+    short_hash(&lines.join("\n"), 32)
+}
+
+/// One mark belongs to one sync, source shard and resolved filter. Open variables follow the hash.
+pub fn mark_id(sync: &BoundSync, shard: usize, dialect: &Dialect) -> Expr {
+    let target = &sync.table().name;
+    let source = sync.source.shards.get(shard).map(|shard| &shard.table.name);
+    let source = source.map(|table| if table.schema == target.schema { table.name.clone() } else { table.to_string() });
+    let filters: Vec<&Fragment> = sync.source.query.iter().chain(&sync.source.filter).chain(&sync.target.scope).collect();
+    let texts = filters.iter().map(|filter| filter.stored_text(dialect));
+    let identity = [sync.name.clone(), target.name.clone()].into_iter().chain(source).chain(texts).join("\n");
+    let parameters = filters.iter().flat_map(|filter| &filter.parameters);
+    let values = parameters.flat_map(|name| [text(" "), Node::Parameter(name.clone()).into()]);
+    concat([text(short_hash(&identity, 32))].into_iter().chain(values))
+}

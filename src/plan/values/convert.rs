@@ -1,0 +1,183 @@
+//! A source value as the target would store it, and the ways in which it can fail to fit.
+//! Every conversion is safe on any input: a value that does not fit becomes NULL or stays as it is.
+
+use crate::{
+    dialect::{Can, Dialect, Spelling, Spellings},
+    schema::{Column, Kind, Narrowed, same_name},
+    sql::{Expr, Node, all, call, case, text, texts, word},
+};
+
+const TRUE_WORDS: [&str; 6] = ["1", "t", "true", "y", "yes", "on"];
+const FALSE_WORDS: [&str; 6] = ["0", "f", "false", "n", "no", "off"];
+
+/// An expression with its type, and the checks that it has gathered, in the order to test them.
+#[derive(Clone)]
+pub struct Value<'a> {
+    pub dialect: &'a Dialect,
+    pub expr: Expr,
+    pub of: Column,
+    /// A condition that holds when the value does not fit, and the words for it.
+    pub misfits: Vec<(Expr, String)>,
+    /// It names its collation.
+    pub is_collated: bool,
+    /// It is a column or a CAST, which have a type even where types are flexible.
+    has_affinity: bool,
+}
+
+impl<'a> Value<'a> {
+    pub fn new(dialect: &'a Dialect, expr: Expr, of: &Column) -> Self {
+        let has_affinity = matches!(*expr, Node::Column(..)) && !of.declared.is_empty();
+        Self { dialect, expr, of: of.clone(), misfits: Vec::new(), is_collated: false, has_affinity }
+    }
+
+    /// The same value, read from a relation that holds it.
+    pub fn at(&self, expr: Expr) -> Self {
+        Self { expr, misfits: Vec::new(), of: self.of.clone(), ..*self }
+    }
+
+    pub(super) fn spell(&self) -> &'a Spellings {
+        &self.dialect.spell
+    }
+
+    pub(super) fn becomes(self, expr: Expr) -> Self {
+        Self { has_affinity: self.has_affinity && expr == self.expr, expr, ..self }
+    }
+
+    pub(super) fn cast(self, expr: Expr) -> Self {
+        Self { expr, has_affinity: true, ..self }
+    }
+
+    pub(super) fn apply(self, spelling: &Spelling<1>) -> Self {
+        let expr = spelling.of([&self.expr]);
+        self.becomes(expr)
+    }
+
+    pub(super) fn apply_with(self, spelling: &Spelling<2>, argument: impl Into<Expr>) -> Self {
+        let expr = spelling.of([&self.expr, &argument.into()]);
+        self.becomes(expr)
+    }
+
+    pub(super) fn misfit(mut self, condition: Expr, why: impl Into<String>) -> Self {
+        self.misfits.push((condition, why.into()));
+        self
+    }
+
+    /// Converts only what is `valid`, because engines raise errors on the rest.
+    pub(super) fn only_if(self, valid: Expr, why: impl Into<String>, convert: impl FnOnce(Self) -> Self) -> Self {
+        let is_there = (!self.of.not_null).then(|| self.expr.is_not_null());
+        let converted = convert(self.misfit(all(is_there.into_iter().chain([valid.negated()])), why));
+        let expr = case([(valid, converted.expr.clone())], None);
+        converted.becomes(expr)
+    }
+
+    pub(super) fn matches(&self, pattern: &str) -> Expr {
+        self.spell().matches.of([&self.expr, &text(pattern)])
+    }
+
+    /// The value as the column `to` would store it.
+    pub fn stored_as(self, to: &Column) -> Self {
+        let (from, spell) = (self.of.clone(), self.spell());
+        let is_named_type = matches!(to.kind, Kind::Other | Kind::Enum(_));
+        let is_same_type = from.kind == to.kind && (!is_named_type || same_name(&from.declared, &to.declared));
+        let value = match &to.kind {
+            Kind::Unknown => return self,
+            _ if is_same_type && !from.strict => self.check_flexible(),
+            Kind::Text { .. } | Kind::Enum(_) | Kind::Set(_) if is_same_type => self.in_charset(to),
+            _ if is_same_type => self,
+            Kind::Bool => self.into_bool(),
+            kind if kind.is_number() => self.into_number(to),
+            Kind::Text { chars, bytes, padded } => self.into_text(to, *chars, *bytes, *padded),
+            Kind::Binary { bytes, padded } => self.into_binary(*bytes, *padded),
+            Kind::Date | Kind::DateTime { .. } => self.into_dated(to),
+            Kind::Time { precision } => self.into_time(*precision),
+            Kind::Enum(members) => self.into_enum(to, members),
+            Kind::Set(members) => self.into_set(to, members),
+            Kind::Json => {
+                let text = self.textual();
+                let valid = spell.is_json.of([&text.expr]);
+                text.only_if(valid, "is not JSON", |value| value.apply(&spell.to_json))
+            }
+            Kind::Lob if from.kind.is_text() => self.apply(&spell.to_lob),
+            _ => self.into_other(to),
+        };
+        let mut value = value.narrowed(&from, to);
+        let (not_null, loose) = (from.not_null, to.loose || from.loose);
+        value.of = Column { not_null, loose, collation: value.of.collation, strict: true, ..to.values_as("") };
+        value
+    }
+
+    fn narrowed(self, from: &Column, to: &Column) -> Self {
+        match (&to.narrowed, self.validator()) {
+            (Some(Narrowed::Json), _) if !matches!(from.narrowed, Some(Narrowed::Json)) => {
+                let invalid = self.spell().is_json.of([&self.expr]).negated();
+                self.misfit(invalid, "is not JSON")
+            }
+            (Some(Narrowed::Domain(name)), Some(is_valid)) => {
+                let invalid = is_valid.of([&self.spell().to_text.of([&self.expr]), &text(name)]).negated();
+                self.misfit(invalid, format!("is not a valid {name}"))
+            }
+            _ => self,
+        }
+    }
+
+    fn validator(&self) -> Option<&'a Spelling<2>> {
+        self.spell().is_valid_input.as_ref().filter(|_| self.dialect.can(Can::InputValidation))
+    }
+
+    /// With the collation and the affinity of `to`, as joins and conditions need.
+    pub fn for_joins(mut self, to: &Column) -> Self {
+        let spell = self.spell();
+        self = match &to.kind {
+            _ if self.has_affinity => self,
+            Kind::Text { .. } => self.apply(&spell.text_affinity),
+            kind if kind.is_number() => self.apply(&spell.number_affinity),
+            _ => self,
+        };
+        if self.of.collation != to.collation && to.kind.has_collation() {
+            let default = spell.default_collation.as_ref().map(|default| default.text());
+            self = self.collated(to.collation.as_deref().or(default));
+            self.of.collation = to.collation.clone();
+        }
+        self
+    }
+
+    pub(super) fn collated(self, collation: Option<&str>) -> Self {
+        let (Some(collation), spell) = (collation, self.spell()) else { return self };
+        Self { is_collated: true, ..self.apply_with(&spell.collate, word(collation)) }
+    }
+
+    /// A column of the right declared type can still hold anything.
+    fn check_flexible(self) -> Self {
+        let (spell, value) = (self.spell(), self.expr.clone());
+        match (&self.of.kind, &spell.is_not_integer, &spell.is_number, &spell.is_date) {
+            (Kind::Int { .. }, Some(is_not_integer), ..) => {
+                self.misfit(is_not_integer.of([&value]), "is not a whole number")
+            }
+            (Kind::Date | Kind::DateTime { .. }, _, Some(is_number), Some(is_date)) => {
+                let is_neither = [is_number.of([&value]).negated(), is_date.of([&value]).negated(), value.is_not_null()];
+                self.misfit(all(is_neither), "is not a valid date")
+            }
+            _ => self,
+        }
+    }
+
+    fn into_bool(self) -> Self {
+        let word = call("LOWER", [call("TRIM", [self.clone().textual().expr])]);
+        let valid = word.is_in(texts(TRUE_WORDS.iter().chain(&FALSE_WORDS)));
+        let means = |words: [&str; 6], meaning| (word.is_in(texts(words)), Node::Bool(meaning).into());
+        self.misfit(valid.negated(), "is neither true nor false")
+            .becomes(case([means(TRUE_WORDS, true), means(FALSE_WORDS, false)], None))
+    }
+
+    pub(super) fn typed_as(self, to: &Column) -> Self {
+        let typed = &self.spell().typed;
+        self.apply_with(typed, word(&to.declared))
+    }
+
+    fn into_other(self, to: &Column) -> Self {
+        let Some(is_valid) = self.validator() else { return self.typed_as(to) };
+        let value = self.textual();
+        let valid = is_valid.of([&value.expr, &text(&to.declared)]);
+        value.only_if(valid, format!("is not a valid {}", to.declared), |value| value.typed_as(to))
+    }
+}

@@ -1,0 +1,93 @@
+//! Rewrites a date in the user's format as ISO text, using only string functions, which raise no errors.
+
+use chrono::Month;
+use itertools::Itertools;
+
+use super::Value;
+use crate::{
+    bind::{DateFormat, Unit},
+    dialect::Spellings,
+    schema::Kind,
+    sql::{Expr, Node, call, case, concat, message, number, text, texts},
+};
+
+/// The text between the separators of `format`.
+fn groups(spell: &Spellings, written: &Expr, format: &DateFormat) -> Vec<Expr> {
+    let mut separators: Vec<_> = format.separators.iter().filter(|separator| !separator.is_empty()).unique().collect();
+    separators.sort_by_key(|separator| std::cmp::Reverse(separator.len()));
+    // With one separator left, each group is simply the nth part.
+    let bar = text("|");
+    let uniform = separators.iter().fold(written.clone(), |rest, other| call("REPLACE", [rest, text(*other), bar.clone()]));
+    let skipped = usize::from(!format.separators[0].is_empty());
+    let group = |at: usize| match separators.is_empty() {
+        true => written.clone(),
+        false => spell.nth_part.of([&uniform, &bar, &number(at + skipped + 1), &number(at + skipped)]),
+    };
+    (0..format.groups.len()).map(group).collect()
+}
+
+/// The text of each unit. Within a group, units have fixed widths.
+fn units(groups: &[Expr], format: &DateFormat) -> Vec<(Unit, Expr)> {
+    let mut found = Vec::new();
+    for (units, group) in format.groups.iter().zip(groups) {
+        let mut start = 1;
+        for (at, unit) in units.iter().enumerate() {
+            let length = (at + 1 < units.len()).then(|| number(unit.width()));
+            let part = call("SUBSTR", [group.clone(), number(start)].into_iter().chain(length));
+            found.push((*unit, if units.len() == 1 { group.clone() } else { part }));
+            start += unit.width();
+        }
+    }
+    found
+}
+
+fn look_up(word: Expr, table: impl Iterator<Item = (String, u8)>) -> Expr {
+    let branches = table.map(|(word, number)| (text(word), text(format!("{number:02}")))).collect();
+    Node::Case { operand: Some(call("UPPER", [word])), branches, otherwise: Some(text("?")) }.into()
+}
+
+fn month_names(letters: usize) -> impl Iterator<Item = (String, u8)> {
+    let name = move |month: Month| month.name().to_uppercase().chars().take(letters).collect();
+    (1..=12).filter_map(move |number| Some((name(Month::try_from(number).ok()?), number)))
+}
+
+fn hour_names() -> impl Iterator<Item = (String, u8)> {
+    let names = |hour: u8| {
+        let (shown, half) = ((hour + 11) % 12 + 1, if hour < 12 { "AM" } else { "PM" });
+        [(format!("{shown}{half}"), hour), (format!("{shown:02}{half}"), hour)]
+    };
+    (0..24).flat_map(names).unique()
+}
+
+fn iso_text(spell: &Spellings, units: &[(Unit, Expr)]) -> Expr {
+    let unit = |unit| units.iter().find(|(own, _)| *own == unit).map(|(_, text)| text.clone());
+    let two_digits = |own| unit(own).map(|digits| spell.two_digits.of([&digits]));
+    let with_century = |year: Expr| message![case([(year.below("69"), text("20"))], Some(text("19"))), year];
+    let date = unit(Unit::Year).or(unit(Unit::ShortYear).map(with_century)).map(|year| {
+        let long = unit(Unit::MonthName).map(|name| look_up(name, month_names(9)));
+        let short = unit(Unit::ShortMonthName).map(|name| look_up(name, month_names(3)));
+        let month = long.or(short).or(two_digits(Unit::Month)).unwrap_or(text("01"));
+        vec![year, text("-"), month, text("-"), two_digits(Unit::Day).unwrap_or(text("01"))]
+    });
+    let of_twelve = unit(Unit::Hour12).zip(unit(Unit::HalfDay));
+    let hour = of_twelve.map(|(hour, half)| look_up(message![hour, half], hour_names())).or(two_digits(Unit::Hour));
+    let time = hour.map(|hour| {
+        let [minute, second] = [Unit::Minute, Unit::Second].map(|own| two_digits(own).unwrap_or(text("00")));
+        let fraction = unit(Unit::Fraction).into_iter().flat_map(|fraction| [text("."), fraction]);
+        [hour, text(":"), minute, text(":"), second].into_iter().chain(fraction).collect()
+    });
+    concat(Itertools::intersperse(date.into_iter().chain(time), vec![text(" ")]).flatten())
+}
+
+impl Value<'_> {
+    pub fn read_by(self, format: &DateFormat) -> Self {
+        let value = self.textual();
+        let groups = groups(value.spell(), &value.expr, format);
+        let iso = iso_text(value.spell(), &units(&groups, format));
+        let rebuilt = concat(texts(&format.separators).into_iter().interleave(groups));
+        let has_format = rebuilt.or_else("").unequals(&value.expr).not_true();
+        let mut value = value.only_if(has_format, "does not have its `format`", |value| value.becomes(iso));
+        value.of.kind = Kind::TEXT;
+        value
+    }
+}

@@ -1,0 +1,167 @@
+//! The order of steps. In a wave, every sync is compared and guarded first. Then parents are written before
+//! children, and children are deleted before parents.
+
+use itertools::Itertools;
+
+use super::{
+    Action, Context, Op, Step,
+    changes::{ChangeSet, Changes, scan},
+    guards, inspect,
+    references::{self, Reach},
+    state::{backup::Backups, log, rejects, watermark},
+    values::embed_plain,
+    writes,
+};
+use crate::{
+    bind::Hook,
+    error::{At, Result},
+    spec::Mode,
+};
+
+/// The syncs that have something to do in one wave, as indexes.
+#[derive(Clone, Default)]
+struct Wave {
+    starting: Vec<usize>,
+    /// Children first.
+    deleting: Vec<usize>,
+    ending: Vec<usize>,
+}
+
+/// What the phases have handed back so far, for each sync.
+struct Schedule<'a, 's> {
+    cx: &'a Context<'a>,
+    sets: &'s mut [ChangeSet<'a>],
+    backups: &'s [Backups<'a>],
+    reaches: Vec<Reach>,
+    /// No worker reads before the transaction begins.
+    has_snapshot: bool,
+}
+
+pub fn hook_steps(key: &str, hooks: &[Hook]) -> Vec<Step> {
+    let step = |hook: &Hook| Step::new(format!("The spec's {key}"), Action::Hook { sql: embed_plain(&hook.sql), verb: hook.verb.clone() });
+    hooks.iter().map(step).collect()
+}
+
+/// The steps of all syncs. Afterwards, `sets` tell where each one's rows were stored.
+pub fn steps<'a>(cx: &'a Context<'a>, sets: &mut [ChangeSet<'a>], backups: &[Backups<'a>]) -> Result<Vec<Step>> {
+    let mut waves = vec![Wave::default(); cx.syncs.last().map_or(0, |sync| sync.place.wave + 1)];
+    for (index, place) in cx.syncs.iter().map(|sync| &sync.place).enumerate() {
+        waves[place.wave].starting.push(index);
+        waves[if place.deletes_late { place.last_wave } else { place.wave }].deleting.push(index);
+        waves[place.last_wave].ending.push(index);
+    }
+    waves.iter_mut().for_each(|wave| wave.deleting.reverse());
+    let has_snapshot = !(0..sets.len()).any(|index| Changes::of(cx, sets, index).has_workers());
+    let reaches = sets.iter().map(|_| Reach::default()).collect();
+    let mut schedule = Schedule { cx, sets, backups, reaches, has_snapshot };
+    let mut steps = Vec::new();
+    for wave in &waves {
+        steps.extend(wave.starting.iter().flat_map(|&index| schedule.compare(index)));
+        for &index in &wave.deleting {
+            steps.extend(schedule.follow_deletes(index)?);
+        }
+        steps.extend(schedule.each(&wave.starting, |changes| [guards::incoming::all_of(changes), references::update_guards(changes)].concat()));
+        steps.extend(if cx.only_reads() { schedule.each(&wave.ending, inspect::steps) } else { schedule.write(wave) });
+    }
+    Ok(steps)
+}
+
+fn owned(steps: impl IntoIterator<Item = Step>, sync: usize) -> Vec<Step> {
+    steps.into_iter().map(|step| step.of_sync(sync)).collect()
+}
+
+impl Schedule<'_, '_> {
+    fn changes(&self, index: usize) -> Changes<'_> {
+        Changes::of(self.cx, self.sets, index)
+    }
+
+    fn each<I: IntoIterator<Item = Step>>(&self, syncs: &[usize], phase: impl Fn(Changes) -> I) -> Vec<Step> {
+        syncs.iter().flat_map(|&index| owned(phase(self.changes(index)), index)).collect()
+    }
+
+    fn compare(&mut self, index: usize) -> Vec<Step> {
+        let changes = self.changes(index);
+        let hooks = hook_steps("pre_sql", if self.cx.only_reads() { &[] } else { &changes.sync.pre_sql });
+        let before = [watermark::open(changes), guards::source::rows(changes)].concat();
+        let (found, store) = scan(changes);
+        self.sets[index].store = store;
+        let after = guards::source::size(self.changes(index));
+        [hooks, owned(before.into_iter().chain(found).chain(after), index)].concat()
+    }
+
+    fn follow_deletes(&mut self, index: usize) -> Result<Vec<Step>> {
+        let mut steps = Vec::new();
+        if let Some((step, kept)) = references::find_kept(self.changes(index)).at(&self.cx.syncs[index].path)? {
+            self.sets[index].store.kept = Some(kept);
+            steps.extend(step.into_iter().chain(self.changes(index).tally(Op::Kept).map(|tally| tally.needs(&[Op::Delete]))));
+        }
+        let changes = self.changes(index);
+        let (stored, reach) = Reach::find(changes);
+        steps.extend([guards::deletes::before(changes, self.has_snapshot), stored, references::delete_guards(changes, &reach, &self.reaches)].concat());
+        self.reaches[index] = reach;
+        Ok(owned(steps, index))
+    }
+
+    fn deletes(&self, changes: Changes) -> Vec<Step> {
+        let recheck = guards::deletes::after(changes, self.has_snapshot).filter(|_| changes.sync.mode != Mode::Reload);
+        [references::cascade(changes, &self.reaches[changes.index]), writes::deletes(changes), Vec::from_iter(recheck)].concat()
+    }
+
+    /// How many of `syncs` the first one is in a cycle of NOT NULL keys with, itself included, or 0.
+    fn cycle_length(&self, syncs: &[usize]) -> usize {
+        let (mut length, mut seen) = (0, 0);
+        while seen < length.max(1) {
+            let keys = writes::required_cycle_keys(self.changes(syncs[seen]));
+            let parents = keys.into_iter().flat_map(|key| self.cx.writers(&key.parent));
+            length = parents.filter_map(|parent| Some(syncs.binary_search(parent).ok()? + 1)).fold(length, usize::max);
+            seen += 1;
+        }
+        length
+    }
+
+    /// The inserts and updates of `syncs`, after those deletes that need not wait, and the proofs of their links.
+    fn upserts(&self, mut syncs: &[usize]) -> (Vec<Step>, Vec<Step>) {
+        let (mut steps, mut proofs) = (Vec::new(), Vec::new());
+        while !syncs.is_empty() {
+            let cycle = self.cycle_length(syncs);
+            let (group, rest) = syncs.split_at(cycle.max(1));
+            steps.extend(self.each(group, |changes| if changes.sync.place.deletes_late { Vec::new() } else { self.deletes(changes) }));
+            if cycle == 0 {
+                steps.extend(self.each(group, |changes| writes::upserts(changes, true).in_order()));
+            } else {
+                let apart = group.iter().map(|&index| self.changes(index)).map(|changes| (changes, writes::upserts(changes, false)));
+                let (written, to_prove) = writes::with_checks_put_off(apart.collect());
+                steps.extend(written);
+                proofs.extend(to_prove);
+            }
+            syncs = rest;
+        }
+        (steps, proofs)
+    }
+
+    fn finish(&self, index: usize) -> Vec<Step> {
+        let changes = self.changes(index);
+        let recheck = guards::deletes::after(changes, self.has_snapshot).filter(|_| changes.sync.mode == Mode::Reload);
+        let records = [guards::written::all_of(changes), self.backups[index].after_writes(changes), watermark::advance(changes)].concat();
+        [owned(recheck.into_iter().chain(records).chain(log::finish(changes)), index), hook_steps("post_sql", &changes.sync.post_sql)].concat()
+    }
+
+    fn write(&self, Wave { starting, deleting, ending }: &Wave) -> Vec<Step> {
+        let (upserts, proofs) = self.upserts(starting);
+        let phases = [
+            self.each(starting, watermark::hold_at_rejects),
+            self.each(deleting, watermark::hold_at_kept),
+            self.each(starting, |changes| log::start(changes).into_iter().chain(rejects::set_aside(changes))),
+            self.each(starting, |changes| self.backups[changes.index].before_writes(changes)),
+            self.each(deleting, |changes| self.backups[changes.index].before_cascade(changes, &self.reaches[changes.index])),
+            self.each(starting, watermark::suspend),
+            upserts,
+            self.each(ending, writes::late_writes),
+            self.each(deleting, writes::before_deletes),
+            self.each(deleting, |changes| if changes.sync.place.deletes_late { self.deletes(changes) } else { Vec::new() }),
+            proofs,
+            ending.iter().flat_map(|&index| self.finish(index)).collect_vec(),
+        ];
+        phases.into_iter().flatten().collect()
+    }
+}
