@@ -1,6 +1,18 @@
 extends: standard
 title: MySQL
-parser: mysql
+lexicon:
+  name_quotes: "`"
+  double_quoted_text: true
+  backslash_escapes: true
+  national_text: true
+  hash_comments: true
+  dashes_need_space: true
+  conditional_comments: true
+  names_start_with_digits: true
+  user_variables: true
+  ambiguous_pipes: true
+  lossy_definitions: true
+  reserved_values: [current_user, localtime, localtimestamp, utc_date, utc_time, utc_timestamp]
 quote: "`"
 escapes: hex
 oldest: "5.7"

@@ -1,6 +1,13 @@
 extends: standard
 title: OceanBase (Oracle mode)
-parser: generic
+lexicon:
+  name_quotes: '"'
+  national_text: true
+  chosen_quotes: true
+  hash_in_names: true
+  slash_ends_blocks: true
+  user_variables: true
+  reserved_values: [level, localtimestamp, rowid, rownum, sysdate, systimestamp, uid, user]
 quote: '"'
 escapes: chr
 fold: upper

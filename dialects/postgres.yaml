@@ -1,6 +1,15 @@
 extends: standard
 title: PostgreSQL
-parser: postgres
+lexicon:
+  name_quotes: '"'
+  escape_prefixes: true
+  national_text: true
+  dollar_quotes: true
+  continued_text: true
+  nested_comments: true
+  free_operators: true
+  whole_row_names: true
+  reserved_values: [current_catalog, current_role, current_schema, current_user, localtime, localtimestamp, session_user, user]
 quote: '"'
 escapes: backslash
 fold: lower

@@ -1,6 +1,7 @@
 extends: standard
 title: SQLite
-parser: sqlite
+lexicon:
+  name_quotes: '"`['
 quote: '"'
 escapes: char
 oldest: "3.39"

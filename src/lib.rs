@@ -16,20 +16,24 @@
 //!
 //! Every function blocks. From async code, call it through `spawn_blocking`.
 
+// Unit tests share the support of the other tests, which knows this crate by its name.
+#[cfg(test)]
+extern crate self as rowsync;
+
 mod bind;
-mod db;
 mod commands;
+mod db;
 mod dialect;
-mod error;
 mod emit;
+mod error;
 mod plan;
-mod schema;
-mod sql;
 mod run;
+mod schema;
 mod spec;
+mod sql;
 
 pub use commands::{Findings, Offline, Options, PlanOptions, Progress, SqlOptions, check, init, plan, run, sql, undo};
-pub use error::{Error, ErrorKind, Result};
 pub use emit::Format;
+pub use error::{Error, ErrorKind, Result};
 pub use run::{Cascade, Explained, Report, RowChange, SyncReport, ValueChange};
 pub use spec::{Mode, Spec, Strategy};

@@ -2,12 +2,10 @@
 
 use itertools::Itertools;
 
-use super::{
-    Binder, DateFormat, Field, Fragment, Source, Track, infer::expression_type, no_such_column, require_column,
-};
+use super::{Binder, DateFormat, Field, Fragment, Source, Track, no_such_column, require_column};
 use crate::{
-    schema::{Column, Kind, Table, find_column, same_name},
     error::{At, Error, Result, bail},
+    schema::{Column, ColumnDefault, Kind, Table, find_column, same_name},
     spec::{FieldSpec, List, Mode, Text},
 };
 
@@ -63,7 +61,6 @@ impl Binder<'_> {
     }
 
     fn mapped_field(&self, name: &str, spec: &FieldSpec, source: &Source) -> Result<Field> {
-        let dialect = &self.reader.sql.dialect;
         let (title, count) = (source.title(), source.columns.len());
         let column = match (&spec.from, spec.position) {
             (Some(_), Some(_)) => bail!("position", "a field has `from` or `position`, not both"),
@@ -80,10 +77,8 @@ impl Binder<'_> {
         let mut field = match column {
             Some(column) => Field::new(Column::named(name), Fragment::column(&column.name), column),
             None => {
-                let (value, expression) =
-                    self.reader.expression(spec.from.as_deref().unwrap_or_default(), source.owner())?;
-                let value_type =
-                    expression_type(&expression, &|_, name| find_column(&source.columns, name).cloned(), dialect);
+                let (value, value_type) =
+                    self.reader.expression(spec.from.as_deref().unwrap_or_default(), source.owner(), self.catalog)?;
                 Field::new(Column::named(name), value, value_type)
             }
         };
@@ -200,8 +195,9 @@ impl Binder<'_> {
                 && !key_names.contains(&column.name)
             {
                 let is_identity = table.primary_key().is_some_and(|index| index.columns.contains(&column.name));
-                match column.default.as_deref().unwrap_or("NULL") {
-                    default if is_constant(default) && !column.stamped => {
+                let constant = column.default.as_ref().map_or(Some("NULL"), ColumnDefault::constant);
+                match constant {
+                    Some(default) if !column.stamped => {
                         let value = Fragment::trusted(default.to_owned());
                         fields.push(Field { is_default: true, ..Field::new(column.clone(), value, column.clone()) });
                     }
@@ -237,7 +233,7 @@ impl Binder<'_> {
             let can_differ = !key.contains(&at)
                 || field.column.loose
                 || field.column.kind == Kind::Unknown
-                    && self.reader.sql.dialect.can(crate::dialect::Can::LooseTextEquality);
+                    && self.reader.dialect.can(crate::dialect::Can::LooseTextEquality);
             field.updated = can_differ && is_in(&written) && !field.column.always_numbered;
             field.compared = field.updated && is_in(&compared);
         }
@@ -265,22 +261,6 @@ impl Binder<'_> {
             None => {
                 bail!("key", "`mode: {mode}` needs a `key`, and `{title}` has no primary key"; "name the columns that match rows, as in key: [{example}]")
             }
-        }
-    }
-}
-
-/// Whether a default is a plain literal, perhaps with a cast, and so the same each time.
-fn is_constant(default: &str) -> bool {
-    let value = default.trim_start_matches('(').trim_start_matches("_utf8mb4 ");
-    let after_text =
-        value.trim_start_matches(['b', 'X', 'E']).strip_prefix('\'').and_then(|text| text.rsplit_once('\''));
-    match after_text {
-        Some((text, rest)) => {
-            !text.replace("''", "").contains('\'') && (rest.trim_end_matches(')').is_empty() || rest.starts_with("::"))
-        }
-        None => {
-            let value = value.trim_end_matches(')').split("::").next().unwrap_or_default();
-            value.parse::<f64>().is_ok() || ["null", "true", "false"].iter().any(|word| same_name(word, value))
         }
     }
 }

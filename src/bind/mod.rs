@@ -3,29 +3,27 @@
 mod columns;
 mod date_format;
 mod fragment;
-mod infer;
 mod model;
 mod names;
 mod options;
 mod order;
 mod shape;
 mod sides;
-mod survey;
 mod track;
+mod variable_use;
 
 use itertools::Itertools;
 
 pub use date_format::{DateFormat, Unit};
-pub use fragment::{Fragment, Reader};
-pub use infer::query_columns;
+pub use fragment::{Fragment, OrderTerm, Piece, Reader};
 pub use model::*;
 pub use names::parse_table_name;
 pub use order::arrange;
+pub use variable_use::check_variables;
 
 use crate::{
-    schema::{Catalog, Column, TableName, find_column},
-    db::Wanted,
     error::{At, Error, Result, bail},
+    schema::{Catalog, Column, TableName, Wanted, WantedQuery, find_column},
     spec::{Document, List, Mode, SyncSpec, Text},
 };
 
@@ -95,11 +93,17 @@ pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
         }
         if let Some(source) = &spec.source {
             wanted.tables.extend(tables(source.table.as_ref(), source.tables.as_ref()));
-            if let Some(Ok((query, _))) = source.query.as_ref().map(|query| reader.query(query)) {
-                wanted.queries.extend(query.parameters.is_empty().then(|| query.plain(reader.sql, None)));
+            if let Some(Ok((query, _))) = source.query.as_ref().map(|query| reader.query(query, &Catalog::default())) {
+                if query.parameters.is_empty() {
+                    let (key, sql) = (query.stored_text(reader.dialect), query.text(reader.dialect));
+                    wanted.queries.push(WantedQuery { key, sql });
+                }
                 wanted.tables.extend(query.tables);
             }
         }
+        let lists = spec.dedupe.iter().map(options::order_list);
+        wanted.consulted.extend(lists.flat_map(|list| reader.tables(&list)));
+        wanted.consulted.extend(variable_use::expressions(spec).flat_map(|(_, text)| reader.tables(text)));
         wanted.tables.extend(
             tables(spec.reject.as_ref().map(|reject| &reject.into), None).chain(tables(spec.log.as_ref(), None)),
         );
@@ -214,7 +218,7 @@ fn require_column<'a>(table: &str, name: &str, columns: &'a [Column]) -> Result<
 impl Binder<'_> {
     /// A table that rowsync creates if it is missing.
     fn own_table(&self, written: &str) -> Result<TableName> {
-        let dialect = &self.reader.sql.dialect;
+        let dialect = self.reader.dialect;
         let written = parse_table_name(&self.reader.variables.expand(written)?)?;
         Ok(self
             .catalog

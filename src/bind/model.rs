@@ -2,10 +2,7 @@
 
 use std::{rc::Rc, time::Duration};
 
-use super::{
-    date_format::DateFormat,
-    fragment::{Fragment, OrderTerm},
-};
+use super::{DateFormat, Fragment, OrderTerm};
 use crate::{
     schema::{Column, ForeignKey, Table, TableName},
     spec::{Labels, Limit, Mode, Scalar, SyncSpec},
@@ -153,7 +150,7 @@ pub struct Reject {
 
 #[derive(Clone, Debug)]
 pub struct Hook {
-    pub sql: String,
+    pub sql: Fragment,
     /// The first word, in lower case.
     pub verb: String,
 }

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use crate::{
-    schema::TableName,
     error::{At, Error, Result},
+    schema::TableName,
     spec::{List, Text, Variables},
 };
 

@@ -4,13 +4,19 @@ use itertools::Itertools;
 
 use super::{Binder, BoundSync, OpColumn, Reject, Source, Watermark, fragment::OrderTerm, require_column};
 use crate::{
-    schema::{Kind, find_column},
     dialect::Can,
     error::{At, Error, Result, bail},
+    schema::{Kind, find_column},
     spec::{List, Lookback, Mode, Operation, RejectSpec, Text},
 };
 
 const DEFAULT_LOOKBACK_SECONDS: f64 = 3600.0;
+
+/// The terms as one text, since YAML splits `[coalesce(a, b)]` at its comma.
+pub(super) fn order_list(terms: &List<Text>) -> String {
+    let may_end_in_comment = |term: &Text| term.contains("--") || term.contains('#');
+    terms.iter().map(|term| if may_end_in_comment(term) { format!("{}\n", term.0) } else { term.0.clone() }).join(", ")
+}
 
 impl Binder<'_> {
     pub(super) fn op(&self, source: &Source) -> Result<Option<OpColumn>> {
@@ -63,7 +69,7 @@ impl Binder<'_> {
 
     pub(super) fn watermark(&self, source: &Source) -> Result<Option<Watermark>> {
         let Some(spec) = &self.spec.watermark else { return Ok(None) };
-        let dialect = &self.reader.sql.dialect;
+        let dialect = self.reader.dialect;
         dialect.require(Can::Variables, "`watermark`")?;
         let column = self.source_column(source, &spec.column).at("column")?;
         let (name, declared) = (&column.name, &column.declared);
@@ -101,12 +107,12 @@ impl Binder<'_> {
 
     pub(super) fn dedupe(&self, source: &Source) -> Result<Vec<OrderTerm>> {
         let Some(terms) = &self.spec.dedupe else { return Ok(Vec::new()) };
-        self.reader.sql.dialect.require(Can::WindowFunctions, "`dedupe`")?;
-        self.reader.order(&terms.iter().map(|term| &term.0).join(", "), source.owner())
+        self.reader.dialect.require(Can::WindowFunctions, "`dedupe`")?;
+        self.reader.order(&order_list(terms), source.owner(), self.catalog)
     }
 
     pub(super) fn reject(&self, spec: &RejectSpec) -> Result<Reject> {
-        self.reader.sql.dialect.require(Can::Variables, "`reject`")?;
+        self.reader.dialect.require(Can::Variables, "`reject`")?;
         let into = self.own_table(&spec.into).at("into")?;
         if let Some(table) = self.catalog.tables.get(&into) {
             for name in ["sync_name", "rejected_at", "reason", "row_data"] {
@@ -120,13 +126,15 @@ impl Binder<'_> {
 
     /// Fills in what depends on the whole job, and refuses keys that do not go together.
     pub(super) fn finish(&self, job: &mut BoundSync) -> Result<()> {
-        let dialect = &self.reader.sql.dialect;
+        let dialect = self.reader.dialect;
         let fragments = job
             .source
             .query
             .iter()
             .chain(&job.source.filter)
             .chain(&job.target.scope)
+            .chain(&job.target.shard_by)
+            .chain(job.dedupe.iter().map(|term| &term.value))
             .chain(job.fields.iter().map(|field| &field.value));
         let named = fragments.flat_map(|fragment| &fragment.tables).map(|name| {
             self.catalog.find(name, dialect).ok().flatten().ok_or_else(|| self.catalog.place(name, dialect))

@@ -2,9 +2,9 @@
 
 use super::{Binder, Field, OpColumn, Source, require_column};
 use crate::{
-    schema::{Column, Index, Kind, Table, TableName, find_column, same_name},
     dialect::Can,
     error::{At, Error, Result, bail},
+    schema::{Column, Index, Kind, Table, TableName, find_column, same_name},
     spec::{Mode, NewColumns},
 };
 use itertools::Itertools;
@@ -99,14 +99,12 @@ impl Binder<'_> {
             .map(|column| {
                 let defined = self.definition(&column, is_key(&column.name))?;
                 // A nullable key keeps its NULLs, under a unique index instead of a primary key.
-                Ok(Column {
-                    not_null: is_key(&column.name)
-                        && (column.not_null
-                            || self.spec.key.is_none()
-                            || source.query.is_some()
-                            || column.declared.is_empty()),
-                    ..defined
-                })
+                let not_null = is_key(&column.name)
+                    && (column.not_null
+                        || self.spec.key.is_none()
+                        || source.query.is_some()
+                        || column.declared.is_empty());
+                Ok(Column { not_null, refuses_null: not_null, ..defined })
             })
             .collect::<Result<_>>()
             .at("create")?;
@@ -137,7 +135,7 @@ impl Binder<'_> {
 
     /// A nullable column that can hold the values of `like`.
     pub(super) fn definition(&self, like: &Column, is_key: bool) -> Result<Column> {
-        let dialect = &self.reader.sql.dialect;
+        let dialect = self.reader.dialect;
         let declared = match &like.kind {
             Kind::Text { chars: None, .. } if is_key => "varchar(255)".to_owned(),
             _ if !like.declared.is_empty() => return Ok(like.values_as(&like.name)),

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{Binder, Field, OpColumn, Shard, Source, Target, fragment::Owner, names::listed_tables, query_columns};
+use super::{Binder, Field, OpColumn, Shard, Source, Target, fragment::Owner, names::listed_tables};
 use crate::{
-    schema::{Column, Kind, Origin, Table, TableName, same_name},
     error::{At, Error, Result, bail},
+    schema::{Column, Kind, Origin, Table, TableName, same_name},
     spec::{NewColumns, Text},
 };
 
@@ -17,7 +17,13 @@ impl Source {
     }
 
     pub(super) fn owner(&self) -> Owner<'_> {
-        Owner { name: self.title(), columns: &self.columns, open: self.open, has_shards: !self.shards.is_empty() }
+        Owner {
+            name: self.title(),
+            columns: &self.columns,
+            open: self.open,
+            has_shards: !self.shards.is_empty(),
+            is_renamed: false,
+        }
     }
 }
 
@@ -29,11 +35,11 @@ impl Binder<'_> {
     /// A name from the spec, as the server would take it unquoted, unless it is quoted.
     pub(super) fn assumed_name(&self, name: &str) -> String {
         let bare = name.trim_matches(['`', '"']);
-        if bare == name { self.reader.sql.dialect.fold(name) } else { bare.to_owned() }
+        if bare == name { self.reader.dialect.fold(name) } else { bare.to_owned() }
     }
 
     pub(super) fn source(&self) -> Result<Source> {
-        let dialect = &self.reader.sql.dialect;
+        let dialect = self.reader.dialect;
         let Some(spec) = &self.spec.source else { return Err(Error::invalid("this sync has no `source`")) };
         if [spec.table.is_some(), spec.tables.is_some(), spec.query.is_some()].iter().filter(|given| **given).count()
             != 1
@@ -51,9 +57,8 @@ impl Binder<'_> {
             source.shards.push(Shard { label, table });
         }
         if let Some(text) = &spec.query {
-            let (fragment, query) = self.reader.query(text).at("query")?;
-            let inferred = query_columns(&query, self.catalog, dialect);
-            source.columns = match (self.catalog.queries.get(&fragment.plain(self.reader.sql, None)), inferred) {
+            let (fragment, inferred) = self.reader.query(text, self.catalog).at("query")?;
+            source.columns = match (self.catalog.queries.get(&fragment.stored_text(dialect)), inferred) {
                 (Some(Ok(described)), Some(inferred)) if described.len() == inferred.len() => {
                     let better = |(described, inferred): (&Column, Column)| {
                         if inferred.kind == Kind::Unknown {
@@ -84,7 +89,7 @@ impl Binder<'_> {
         if let Some(filter) = &spec.filter {
             source.filter = Some(
                 self.reader
-                    .expression(filter, source.owner())
+                    .expression(filter, source.owner(), self.catalog)
                     .map_err(|error| about("source.where", error))
                     .at("where")?
                     .0,
@@ -94,7 +99,7 @@ impl Binder<'_> {
     }
 
     fn is_planned(&self, table: &TableName) -> bool {
-        self.catalog.find(table, &self.reader.sql.dialect).ok().flatten().is_some_and(|table| table.planned)
+        self.catalog.find(table, self.reader.dialect).ok().flatten().is_some_and(|table| table.planned)
     }
 
     /// `unused` are the source columns that no filter, expression or other key mentions.
@@ -105,7 +110,7 @@ impl Binder<'_> {
         op: Option<&OpColumn>,
         unused: &[&Column],
     ) -> Result<Target> {
-        let dialect = &self.reader.sql.dialect;
+        let dialect = self.reader.dialect;
         let spec = self.spec.target.as_ref().expect("checked when the syncs were chosen");
         if spec.table.is_some() == spec.tables.is_some() || spec.tables.is_some() != spec.shard_by.is_some() {
             bail!("target", "`target` needs either `table`, or `tables` with `shard_by`");
@@ -134,10 +139,15 @@ impl Binder<'_> {
         self.notice_new_columns(&mut target, unused)?;
 
         let table = &target.tables[0];
-        let owner =
-            Owner { name: &table.name.name, columns: &table.columns, open: !self.knows_tables(), has_shards: false };
+        let owner = Owner {
+            name: &table.name.name,
+            columns: &table.columns,
+            open: !self.knows_tables(),
+            has_shards: false,
+            is_renamed: true,
+        };
         let bind = |key: &str, text: &Text| {
-            Ok(self.reader.expression(text, owner).map_err(|error| about(key, error)).at(key)?.0)
+            Ok(self.reader.expression(text, owner, self.catalog).map_err(|error| about(key, error)).at(key)?.0)
         };
         target.shard_by = spec.shard_by.as_ref().map(|text| bind("target.shard_by", text)).transpose()?;
         target.scope = spec

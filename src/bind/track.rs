@@ -4,15 +4,15 @@ use itertools::Itertools;
 
 use super::{Binder, Flag, Track, Watermark, require_column};
 use crate::{
-    schema::{Column, Kind, Table},
     error::{At, Error, Result, bail},
+    schema::{Column, Kind, Table},
     spec::{Deletes, FlagSpec, Mode, Scalar, Text},
 };
 
 impl Binder<'_> {
     /// The `track` columns as rowsync would create them.
     pub(super) fn tracked_columns(&self) -> Vec<Column> {
-        let dialect = &self.reader.sql.dialect;
+        let dialect = self.reader.dialect;
         let track = &self.spec.track;
         let valid_to = track.valid_to.as_ref().map(|valid_to| valid_to.column.clone());
         let times = [&track.changed_at, &track.created_at, &track.deleted_at, &track.valid_from, &valid_to]

@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use super::{Offline, Opening, Options, Session, explain, in_session};
 use crate::{
-    schema::{Origin, Table, TableName},
-    error::{Error, Result},
     bind::BoundSync,
-    plan::{Intent, Plan},
     emit::{Assignment, Select, Touched, Write},
+    error::{Error, Result},
+    plan::{Intent, Plan},
+    schema::{Origin, Table, TableName},
     spec::Spec,
 };
 
@@ -47,7 +47,7 @@ pub fn check(spec: &Spec, options: &Options, offline: &Offline) -> Result<Findin
 
 fn unfilled_columns(job: &BoundSync) -> Vec<String> {
     let required =
-        job.unfilled_columns().filter(|_| !job.table().has_triggers && job.applies(crate::spec::Operation::Insert));
+        job.unfilled_columns().filter(|_| !job.table().has_triggers() && job.applies(crate::spec::Operation::Insert));
     required.map(|column| format!("{}: `{}` is NOT NULL, has no default and is not copied, so new rows are refused. Give it a value under `map`", job.name, column.name)).collect()
 }
 

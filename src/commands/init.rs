@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::{block_on, session::Server};
 use crate::{
-    schema::{Catalog, Column, Table, TableName, same_name},
-    db::Wanted,
-    error::{Error, Result},
     bind::parse_table_name,
+    error::{Error, Result},
+    schema::Wanted,
+    schema::{Catalog, Column, Table, TableName, same_name},
     spec::Mode,
 };
 
@@ -46,7 +46,7 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
         let catalog = Catalog::read(
             &mut server.connection,
             &sql,
-            &Wanted { tables: names.to_vec(), schemas, queries: Vec::new() },
+            &Wanted { tables: names.to_vec(), schemas, ..Wanted::default() },
         )
         .await?;
         server.connection.close().await;

@@ -4,14 +4,14 @@ use itertools::Itertools;
 
 use super::{Offline, Options};
 use crate::{
-    schema::Catalog,
-    dialect::Dialect,
-    error::{At, Error, Result, bail},
     bind::{self, BoundSync, Reader},
-    plan::{self, Intent, Plan, Settings, Surroundings},
+    dialect::Dialect,
     emit::Sql,
+    error::{At, Error, Result, bail},
+    plan::{self, Intent, Plan, Settings, Surroundings},
     run::{Address, Connection, Context, Report, Runner, Throttle},
-    spec::{Spec, Variables, read_text},
+    schema::Catalog,
+    spec::{Spec, Variables, read_bytes},
 };
 
 const MAX_SCHEMA_BYTES: usize = 64 << 20;
@@ -79,7 +79,8 @@ impl<'a> Session<'a> {
                 (Some(server), sql)
             }
         };
-        let reader = Reader { sql: &sql, variables: &variables };
+        let reader = Reader { dialect: &sql.dialect, variables: &variables };
+        bind::check_variables(document, &options.vars, reader)?;
         let chosen = bind::choose(document, &options.only, reader)?;
         let surroundings = Surroundings {
             pre_sql: bind::hooks(&document.pre_sql, reader, false).at("pre_sql")?,
@@ -97,16 +98,24 @@ impl<'a> Session<'a> {
                 }
                 catalog
             }
-            (None, Some(file)) => {
-                Catalog::from_ddl(&file.to_string_lossy(), &read_text(file, MAX_SCHEMA_BYTES)?, &sql.dialect)?
-            }
+            (None, Some(file)) => Catalog::from_dump(
+                &file.to_string_lossy(),
+                &read_bytes(file, MAX_SCHEMA_BYTES)?,
+                &sql.dialect,
+                &wanted,
+            )?,
             (None, None) => Catalog::default(),
         };
         if catalog.origin != crate::schema::Origin::Spec {
             catalog
                 .add_ddl(
                     "pre_sql",
-                    &surroundings.pre_sql.iter().filter(|hook| hook.verb == "create").map(|hook| &hook.sql).join(";\n"),
+                    &surroundings
+                        .pre_sql
+                        .iter()
+                        .filter(|hook| hook.verb == "create")
+                        .map(|hook| hook.sql.text(&sql.dialect))
+                        .join(";\n"),
                     &sql.dialect,
                 )
                 .at("pre_sql")?;
@@ -116,7 +125,10 @@ impl<'a> Session<'a> {
             .first()
             .filter(|home| !wanted.tables.iter().any(|table| crate::schema::same_name(&table.schema, home)));
         sql.implied_schema = home.cloned().unwrap_or_default();
-        let jobs = bind::arrange(bind::bind(&chosen, &catalog, Reader { sql: &sql, variables: &variables })?, &catalog);
+        let jobs = bind::arrange(
+            bind::bind(&chosen, &catalog, Reader { dialect: &sql.dialect, variables: &variables })?,
+            &catalog,
+        );
         Ok(Self { options, server, sql, catalog, jobs, surroundings, variables })
     }
 
@@ -158,7 +170,8 @@ impl<'a> Session<'a> {
             .iter()
             .map(|(name, spec, _)| bind::Chosen { path: "syncs".into(), name: name.clone(), spec })
             .collect();
-        let mut jobs = bind::bind(&chosen, &self.catalog, Reader { sql: &self.sql, variables: &self.variables })?;
+        let mut jobs =
+            bind::bind(&chosen, &self.catalog, Reader { dialect: &self.sql.dialect, variables: &self.variables })?;
         for (job, (.., filter)) in jobs.iter_mut().zip(&syncs) {
             job.source.filter = Some(bind::Fragment::trusted(filter.clone()));
         }

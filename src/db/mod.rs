@@ -5,5 +5,4 @@ mod catalog;
 mod connection;
 
 pub use address::Address;
-pub use catalog::Wanted;
 pub use connection::{Connection, Row};

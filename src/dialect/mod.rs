@@ -1,11 +1,15 @@
 //! What an engine can do and how it spells things, read from the files in `dialects/`.
 
+mod lexicon;
+
 use std::collections::HashMap;
 
 use include_dir::{Dir, include_dir};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_yaml::Value;
+
+pub use lexicon::Lexicon;
 
 use crate::error::{Error, Result};
 
@@ -92,15 +96,6 @@ enum Support {
     Since(String),
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Grammar {
-    Mysql,
-    Postgres,
-    Sqlite,
-    Generic,
-}
-
 /// How a literal is written when it holds characters that a host or a session mode would misread.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -135,7 +130,7 @@ type Settings = IndexMap<String, Option<String>>;
 #[serde(deny_unknown_fields)]
 pub struct Dialect {
     pub title: String,
-    parser: Grammar,
+    pub lexicon: Lexicon,
     pub quote: char,
     pub escapes: Escapes,
     /// What happens to an unquoted name.
@@ -235,16 +230,6 @@ impl Dialect {
             .flatten()
             .filter_map(|(name, value)| Some((name.clone(), fill(value.as_ref()?, arguments))))
             .collect()
-    }
-
-    pub fn grammar(&self) -> &'static dyn sqlparser::dialect::Dialect {
-        use sqlparser::dialect::{GenericDialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
-        match self.parser {
-            Grammar::Mysql => &MySqlDialect {},
-            Grammar::Postgres => &PostgreSqlDialect {},
-            Grammar::Sqlite => &SQLiteDialect {},
-            Grammar::Generic => &GenericDialect {},
-        }
     }
 
     /// The name that the server makes of an unquoted one.

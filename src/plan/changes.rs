@@ -5,10 +5,10 @@ use itertools::Itertools;
 
 use super::{Op, sync::Sync};
 use crate::{
-    schema::Kind,
-    dialect::Can,
     bind::Field,
+    dialect::Can,
     emit::{Join, Select, all_of, any_of, case},
+    schema::Kind,
     spec::Mode,
 };
 
@@ -32,7 +32,7 @@ pub struct Comparison {
 impl Sync<'_> {
     /// The position of the row `s` among the target's shards.
     fn shard_of(&self) -> Option<String> {
-        Some(self.job.target.shard_by.as_ref()?.qualified(self.sql, "s"))
+        Some(self.job.target.shard_by.as_ref()?.print(|name, _| self.sql.column("s", name), None))
     }
 
     fn has_shard(&self) -> Option<String> {
@@ -67,11 +67,17 @@ impl Sync<'_> {
                 .job
                 .table()
                 .column(name)
-                .map(|column| column.default.as_ref().map_or(self.null_of(column), |default| format!("({default})")))
+                .map(|column| {
+                    column
+                        .default
+                        .as_ref()
+                        .and_then(|default| default.sql())
+                        .map_or(self.null_of(column), |default| format!("({default})"))
+                })
                 .unwrap_or_default(),
             _ => self.sql.column("t", name),
         };
-        case(&[(scope.print(value, None), op.literal())], Some(&Op::LandsOutside.literal()))
+        case(&[(scope.print(|name, _| value(name), None), op.literal())], Some(&Op::LandsOutside.literal()))
     }
 
     /// The key conditions of a join, tuned.

@@ -39,11 +39,11 @@ use sync::Sync;
 pub use undo::Undo;
 
 use crate::{
-    schema::{Catalog, Column, TableName},
+    bind::{BoundSync, Hook},
     dialect::Can,
-    error::{At, Error, Result},
-    bind::{Hook, BoundSync},
     emit::{Select, Sql, parenthesized},
+    error::{At, Error, Result},
+    schema::{Catalog, Column, TableName},
     spec::{Mode, Strategy},
 };
 
@@ -158,7 +158,8 @@ impl Step {
     /// The statement itself, as a run sends it.
     pub fn sql(&self, sql: &Sql, hints: &[String]) -> String {
         match &self.action {
-            Action::Statement(text) | Action::Hook(Hook { sql: text, .. }) => text.clone(),
+            Action::Statement(text) => text.clone(),
+            Action::Hook(hook) => hook.sql.text(&sql.dialect),
             Action::Scan(text) | Action::Reach { sql: text, .. } | Action::Sample { sql: text, .. } => text.clone(),
             Action::Assign { name, query } => sql.assign(name, query),
             Action::Guard(guard) => sql.select(&guard.query()),

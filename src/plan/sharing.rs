@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::{Intent, Op, Sharing, Split, sync::Sync};
 use crate::{
-    schema::{Catalog, Column, Index, Kind, Table},
-    dialect::Can,
     bind::Field,
+    dialect::Can,
+    schema::{Catalog, Column, Index, Kind, Table},
     spec::Mode,
 };
 
@@ -157,7 +157,7 @@ impl<'a> Sync<'a> {
             && job.spec.throttle.is_none()
             && job.watermark.is_none()
             && job.reject.is_none()
-            && !job.table().has_triggers
+            && !job.table().has_triggers()
             && self.tracked(Op::Insert).is_empty()
             && self.is_source_unique_on(self.split_fields().into_iter());
         is_plain.then(|| Some(Split { rows, ..self.split(false)? }))?

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::{compare::show, convert::Value, dates, sync::Sync};
 use crate::{
-    schema::{Catalog, Column, Kind},
+    bind::{BoundSync, Field, Fragment},
     dialect::Can,
-    bind::{Field, Fragment, BoundSync},
     emit::{Select, Sql, any_of, case, named},
+    schema::{Catalog, Column, Kind},
     spec::Mode,
 };
 
@@ -33,7 +33,11 @@ fn shard_value(sql: &Sql, job: &BoundSync) -> Option<String> {
 }
 
 fn over_source(sql: &Sql, job: &BoundSync, fragment: &Fragment) -> String {
-    fragment.plain(sql, shard_value(sql, job).as_deref())
+    over_table(sql, job.source.title(), fragment, shard_value(sql, job).as_deref())
+}
+
+fn over_table(sql: &Sql, table: &str, fragment: &Fragment, shard: Option<&str>) -> String {
+    fragment.print(|name, qualified| if qualified { sql.column(&sql.name(table), name) } else { sql.name(name) }, shard)
 }
 
 pub fn field_value<'a>(sql: &'a Sql, job: &BoundSync, catalog: &Catalog, field: &Field) -> Value<'a> {
@@ -106,12 +110,13 @@ impl Sync<'_> {
     pub fn shard_rows(&self, shard: usize) -> Select {
         let (sql, source) = (self.sql, &self.job.source);
         let (from, label) = match (&source.query, source.shards.get(shard)) {
-            (Some(query), _) => (sql.derived(&query.plain(sql, None), "q"), None),
+            (Some(query), _) => (sql.derived(&query.text(&sql.dialect), "q"), None),
             (None, shard) => shard
                 .map(|shard| (sql.table(&shard.table.name), Some(sql.text(&shard.label))))
                 .expect("a source has a query or a table"),
         };
-        Select::from(from).filter(source.filter.iter().map(|filter| filter.plain(sql, label.as_deref())))
+        Select::from(from)
+            .filter(source.filter.iter().map(|filter| over_table(sql, source.title(), filter, label.as_deref())))
     }
 
     pub fn shard_count(&self) -> usize {

@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::{Action, Guard, Op, Planner, Step, compare, convert::Value};
 use crate::{
-    schema::{Column, Kind, Table, TableName, same_name},
+    bind::{BoundSync, Field},
     dialect::Can,
-    bind::{Field, BoundSync},
     emit::{Join, Select, Sql, Touched, Write, all_of, any_of},
+    schema::{Column, Kind, Table, TableName, same_name},
     spec::{Mode, Operation},
 };
 
@@ -258,7 +258,7 @@ impl<'a> Sync<'a> {
     }
 
     pub fn in_scope(&self, alias: &str) -> Vec<String> {
-        self.job.target.scope.iter().map(|scope| scope.qualified(self.sql, alias)).collect()
+        self.job.target.scope.iter().map(|scope| scope.print(|name, _| self.sql.column(alias, name), None)).collect()
     }
 
     /// The rows that deletes and limits are about: in scope, not soft-deleted, and the open version.

@@ -5,9 +5,9 @@ use itertools::Itertools;
 
 use super::{Action, Step, source::Detail, sync::Sync};
 use crate::{
-    schema::{Index, Kind, TableName},
     bind::Watermark,
     emit::{Assignment, Select, Write, case},
+    schema::{Index, Kind, TableName},
     spec::short_hash,
 };
 
@@ -72,9 +72,13 @@ impl Sync<'_> {
         let identity = [job.name.clone(), job.table().name.name.clone()]
             .into_iter()
             .chain(source)
-            .chain(fragments.iter().map(|fragment| fragment.plain(sql, None)))
+            .chain(fragments.iter().map(|fragment| fragment.stored_text(&sql.dialect)))
             .join("\n");
-        let parameters: Vec<_> = fragments.iter().flat_map(|fragment| fragment.parameters.clone()).collect();
+        let parameters: Vec<_> = fragments
+            .iter()
+            .flat_map(|fragment| &fragment.parameters)
+            .map(|name| crate::sql::placeholder(name))
+            .collect();
         let hash = short_hash(&identity, 32);
         let pieces: Vec<_> = (0..=parameters.len())
             .map(|at| format!("{}{}", if at == 0 { &hash } else { "" }, if at < parameters.len() { " " } else { "" }))
@@ -90,7 +94,7 @@ impl Sync<'_> {
             format!(
                 "{} {} {:?} {declared:?} {:?} {:?} {} {}",
                 field.name(),
-                field.value.plain(self.sql, None),
+                field.value.stored_text(&self.sql.dialect),
                 field.column.kind,
                 field.length,
                 field.format,
@@ -98,7 +102,8 @@ impl Sync<'_> {
                 field.updated
             )
         });
-        let dedupe = job.dedupe.iter().map(|term| format!("{} {}", term.value.plain(self.sql, None), term.descending));
+        let dedupe =
+            job.dedupe.iter().map(|term| format!("{} {}", term.value.stored_text(&self.sql.dialect), term.descending));
         let op = job.op.iter().map(|op| format!("{} {:?} {:?}", op.column.name, op.upsert, op.delete));
         let others = format!(
             "{} {:?} {} {:?} {}",
@@ -108,7 +113,7 @@ impl Sync<'_> {
             job.spec.apply,
             job.target.tables.len()
         );
-        let shard_by = job.target.shard_by.iter().map(|by| by.plain(self.sql, None));
+        let shard_by = job.target.shard_by.iter().map(|by| by.stored_text(&self.sql.dialect));
         self.sql.text(&short_hash(&fields.chain(dedupe).chain(op).chain(shard_by).chain([others]).join("\n"), 32))
     }
 

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::{Action, Batch, FirstLoad, Op, Sharing, Step, sync::Sync};
 use crate::{
-    schema::{Origin, Table},
-    dialect::Can,
     bind::Field,
+    dialect::Can,
     emit::{Assignment, Branch, Join, Select, Touched, Write, any_of, case},
+    schema::{Origin, Table},
     spec::Mode,
 };
 
@@ -78,11 +78,9 @@ impl<'a> Sync<'a> {
         let is_written =
             |field: &&Field| field.updated || op == Op::Revive && !job.is_key(field) && !field.column.always_numbered;
         let resets = job.resets.iter().map(|column| {
-            let value = self
-                .sql
-                .dialect
-                .try_spell("default", &[])
-                .unwrap_or_else(|| format!("({})", column.default.as_deref().unwrap_or("NULL")));
+            let value = self.sql.dialect.try_spell("default", &[]).unwrap_or_else(|| {
+                format!("({})", column.default.as_ref().and_then(|default| default.sql()).unwrap_or("NULL"))
+            });
             Assignment { column: self.sql.name(&column.name), value }
         });
         job.fields
@@ -255,7 +253,7 @@ impl<'a> Sync<'a> {
 
     /// A column that makes every insert fail, since no trigger can fill it either.
     pub fn unfilled_column(&self) -> Option<&str> {
-        self.job.unfilled_columns().find(|_| !self.job.table().has_triggers).map(|column| column.name.as_str())
+        self.job.unfilled_columns().find(|_| !self.job.table().has_triggers()).map(|column| column.name.as_str())
     }
 
     pub fn upserts(&self) -> Vec<Step> {
@@ -386,7 +384,7 @@ impl<'a> Sync<'a> {
                 !table.unique_indexes().any(is_key) || job.key_fields().any(|field| self.can_match_null(field)),
                 "no unique index on NOT NULL columns is known to match the key",
             ),
-            (table.has_triggers, "the target's insert triggers would fire for updated rows"),
+            (table.has_triggers(), "the target's insert triggers would fire for updated rows"),
             (job.unfilled_columns().next().is_some(), "a NOT NULL column without a default is not copied"),
             (
                 !job.resets.is_empty() || job.soft_deletes && job.spec.update_columns.is_some(),

@@ -1,6 +1,9 @@
 //! A column's type, reduced to what decides how its values compare and which values fit.
 
-use crate::dialect::Dialect;
+use crate::{
+    dialect::{Dialect, Lexicon},
+    sql::lexer::Lexer,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Kind {
@@ -147,7 +150,6 @@ impl Kind {
 }
 
 fn members(list: &str) -> Vec<String> {
-    let list = list.trim();
-    let Some(inner) = list.strip_prefix('\'').and_then(|list| list.strip_suffix('\'')) else { return Vec::new() };
-    inner.split("','").map(|member| member.replace("''", "'").replace("\\\\", "\\")).collect()
+    let lexicon = Lexicon { backslash_escapes: true, double_quoted_text: true, ..Lexicon::default() };
+    Lexer::new(list, &lexicon).filter_map(|token| token.value(&lexicon)).collect()
 }

@@ -112,16 +112,22 @@ impl Spec {
 
 /// Reads a UTF-8 file of at most `limit` bytes.
 pub(crate) fn read_text(path: &Path, limit: usize) -> Result<String> {
+    String::from_utf8(read_bytes(path, limit)?).map_err(|cause| cannot_read(path, cause).help("save the file as UTF-8"))
+}
+
+pub(crate) fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let cannot_read =
-        |cause: &dyn std::fmt::Display| Error::invalid(format!("cannot read {}: {cause}", path.display()));
     std::fs::File::open(path)
         .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| cannot_read(&cause))?;
+        .map_err(|cause| cannot_read(path, cause))?;
     if bytes.len() > limit {
-        return Err(cannot_read(&format!("it is larger than {} MiB", limit >> 20)));
+        return Err(cannot_read(path, format!("it is larger than {} MiB", limit >> 20)));
     }
-    String::from_utf8(bytes).map_err(|cause| cannot_read(&cause).help("save the file as UTF-8"))
+    Ok(bytes)
+}
+
+fn cannot_read(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("cannot read {}: {cause}", path.display()))
 }
 
 pub(crate) fn short_hash(text: &str, digits: usize) -> String {

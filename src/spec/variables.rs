@@ -44,6 +44,10 @@ impl Variables {
         Ok(Self(variables))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     pub fn get(&self, name: &str) -> Result<&Variable> {
         self.0.get(name).ok_or_else(|| {
             let error = Error::invalid(format!("the variable `{name}` has no value"));

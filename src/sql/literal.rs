@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::dialect::{Dialect, Escapes};
 
 /// What hosts substitute or split on without regard to quotes, and what ends a procedure's body.
-const HAZARDS: [&str; 7] = [";", "${", "@table", "{{", "{%", "{#", "$rowsync$"];
+const HAZARDS: [&str; 7] = [";", "${", "@table", "{{", "{%", "{#", "$rowsync"];
 
 pub fn text_literal(text: &str, dialect: &Dialect) -> String {
     let backslash_is_special = matches!(dialect.escapes, Escapes::Hex | Escapes::Backslash);

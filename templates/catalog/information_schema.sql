@@ -24,7 +24,7 @@ LEFT JOIN (
 ORDER BY k.table_schema, k.table_name, k.constraint_name, k.ordinal_position
 {% elif part == "columns" %}
 SELECT table_schema, table_name, column_name, column_type, is_nullable = 'NO', collation_name, column_default,
-       CONCAT(extra, IF(extra LIKE '%DEFAULT_GENERATED%' OR column_default LIKE 'current_timestamp%', ' expression', '')), NULL
+       CONCAT(extra, IF(generation_expression IN ('ROW START', 'ROW END'), ' row_time', '')), NULL
 {% if json_is_text %}
        , IF(data_type = 'longtext' AND (table_schema, table_name, CONCAT('json_valid(`', column_name, '`)')) IN (
            SELECT constraint_schema, table_name, check_clause FROM information_schema.check_constraints WHERE constraint_schema IN ({{ schemas }})
@@ -40,7 +40,14 @@ FROM information_schema.statistics
 WHERE table_schema IN ({{ schemas }}) AND table_name IN ({{ tables }})
 ORDER BY table_schema, table_name, index_name, seq_in_index
 {% elif part == "triggers" %}
-SELECT event_object_schema, event_object_table, NULL
+SELECT event_object_schema, event_object_table, trigger_name,
+       event_manipulation LIKE '%INSERT%', event_manipulation LIKE '%UPDATE%', event_manipulation LIKE '%DELETE%', action_statement
 FROM information_schema.triggers
 WHERE event_object_schema IN ({{ schemas }}) AND event_object_table IN ({{ tables }})
+{% elif part == "default" %}
+{# The outer join makes one row, whatever the table holds. #}
+SELECT HEX({% if is_binary %}DEFAULT(t.{{ column }}){% else %}CONVERT(DEFAULT(t.{{ column }}) USING utf8mb4){% endif %})
+FROM (SELECT 1) AS one LEFT JOIN {{ table }} AS t ON FALSE
+{% elif part == "definition" %}
+SHOW CREATE TABLE {{ table }}
 {% endif %}

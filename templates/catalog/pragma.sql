@@ -19,15 +19,16 @@ FROM (
 )
 ORDER BY cid
 {% elif part == "indexes" %}
-SELECT 'main', m.name, '', c.name, 1, 1, 0, c.pk
+SELECT 'main', m.name, '', c.name, 1, 1, 0, 0, c.pk
 FROM sqlite_master AS m, pragma_table_info(m.name) AS c
 WHERE m.name IN ({{ tables }}) AND m.type = 'table' AND c.pk
 UNION ALL
-SELECT 'main', m.name, i.name, c.name, i."unique", 0, i.partial OR c.name IS NULL, c.seqno
+SELECT 'main', m.name, i.name, c.name, i."unique", 0, i.partial OR c.name IS NULL, 0, c.seqno
 FROM sqlite_master AS m, pragma_index_list(m.name) AS i, pragma_index_info(i.name) AS c
 WHERE m.name IN ({{ tables }}) AND m.type = 'table' AND i.origin <> 'pk'
-ORDER BY 2, 3, 8
-{% elif part == "triggers" %}
-{# A table's own text comes along, because only it tells the collation of a column. #}
-SELECT 'main', tbl_name, iif(type = 'table', sql, NULL) FROM sqlite_master WHERE tbl_name IN ({{ tables }}) AND type IN ('trigger', 'table')
+ORDER BY 2, 3, 9
+{% elif part == "definitions" %}
+SELECT sql FROM sqlite_master
+WHERE tbl_name COLLATE NOCASE IN ({{ tables }}) AND type IN ('table', 'view', 'trigger')
+ORDER BY type = 'trigger'
 {% endif %}

@@ -368,7 +368,7 @@ pub fn spec(text: &str) -> Spec {
 }
 
 pub fn binary() -> Command {
-    let mut rowsync = Command::new(env!("CARGO_BIN_EXE_rowsync"));
+    let mut rowsync = Command::new(option_env!("CARGO_BIN_EXE_rowsync").unwrap_or("rowsync"));
     rowsync.env_remove("DATABASE_URL");
     rowsync
 }
