@@ -1,5 +1,6 @@
 extends: mysql
 title: OceanBase (MySQL mode)
+lexicon: {unescaped_members: true}
 oldest: "4.2"
 
 can:

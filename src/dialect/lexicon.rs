@@ -43,6 +43,8 @@ pub struct Lexicon {
     pub whole_row_names: bool,
     /// Dumps and the catalog print `?` for a character past U+FFFF.
     pub lossy_definitions: bool,
+    /// Dumps and the catalog print the members of an ENUM or SET without escapes, as in `'it's'`.
+    pub unescaped_members: bool,
     /// In a file, a block of code ends at a line that holds only `/`.
     pub slash_ends_blocks: bool,
     /// Words that are values here, even beside a column of that name.

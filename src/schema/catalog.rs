@@ -4,9 +4,9 @@ use std::{collections::HashMap, rc::Rc};
 
 use indexmap::IndexMap;
 
-use super::{Column, ForeignKey, ForeignKeys, Table, TableName, TableNames, same_name};
+use super::{Column, ForeignKey, ForeignKeys, Rule, Table, TableName, TableNames, same_name};
 use crate::{
-    dialect::Dialect,
+    dialect::{Can, Dialect},
     error::{Error, Result},
 };
 
@@ -129,7 +129,13 @@ impl Catalog {
             let spell = |table: &Table, names: &[String]| {
                 names.iter().map(|name| Some(table.column(name)?.name.clone())).collect::<Option<Vec<_>>>()
             };
+            // Checked row by row, the two rules are one, and a dump prints either.
+            let rule = |rule| {
+                if rule == Rule::Restrict && dialect.can(Can::ChecksKeysRowByRow) { Rule::NoAction } else { rule }
+            };
             Some(ForeignKey {
+                on_delete: rule(key.on_delete),
+                on_update: rule(key.on_update),
                 columns: spell(child, &key.columns)?,
                 parent: parent.name.clone(),
                 referenced: spell(parent, referenced)?,

@@ -12,6 +12,8 @@ use crate::{
     },
 };
 
+const MOMENTS: &str = "now today tomorrow yesterday";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum ColumnDefault {
     /// A literal, perhaps with a cast, and so the same each time.
@@ -65,6 +67,10 @@ impl Column {
         let is_number = value.parse::<f64>().is_ok() && !value.ends_with(char::is_alphabetic);
         self.default = Some(match self.kind {
             _ if self.may_be_garbled(value, dialect) => ColumnDefault::Unreadable,
+            // The server fixed it when the table was made.
+            Kind::Date | Kind::DateTime { .. } | Kind::Time { .. } if is_listed(value, MOMENTS) => {
+                ColumnDefault::Unreadable
+            }
             _ if self.kind.is_number() && is_number => ColumnDefault::Constant(value.to_owned()),
             Kind::Binary { .. } if dialect.lexicon.lossy_definitions => {
                 ColumnDefault::of_bytes(value.as_bytes(), &self.kind, dialect)
@@ -147,7 +153,7 @@ fn is_constant(nodes: Nodes) -> bool {
     let is_literal = match pieces.next().unwrap_or_default() {
         [group] if group.is("(") => is_constant(&group.children),
         // Once it is cast from text to a time, it is read anew for each row.
-        [text] if is_listed(text.text, "'now' 'today' 'tomorrow' 'yesterday'") => false,
+        [text] if is_listed(text.text.trim_matches('\''), MOMENTS) => false,
         [value] => {
             matches!(value.kind, TokenKind::Text | TokenKind::Number | TokenKind::Bits)
                 || value.is_any("null true false")

@@ -126,7 +126,8 @@ impl Kind {
             "json" => Self::Json,
             "enum" => Self::Enum(members(arguments)),
             "set" => Self::Set(members(arguments)),
-            "lob" => Self::Lob,
+            // Only a dialect's own types lead here.
+            "lob" if dialect.is_none() => Self::Lob,
             _ => Self::Other,
         }
     }

@@ -156,3 +156,17 @@ impl Table {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Rule;
+
+    #[test]
+    fn a_rule_is_known_in_each_spelling_or_not_at_all() {
+        let rules = ["SET_NULL", "SET DEFAULT", "NO_ACTION", "c", "EXPLODE", ""].map(Rule::parse);
+        assert_eq!(
+            rules,
+            [Some(Rule::Detach), Some(Rule::Detach), Some(Rule::NoAction), Some(Rule::Cascade), None, None]
+        );
+    }
+}

@@ -38,6 +38,8 @@ SELECT table_schema, table_name, index_name, column_name, non_unique = 0, index_
        sub_part IS NOT NULL OR column_name IS NULL OR index_type IN ('FULLTEXT', 'SPATIAL')
 FROM information_schema.statistics
 WHERE table_schema IN ({{ schemas }}) AND table_name IN ({{ tables }})
+{# OceanBase lists the hidden tables behind a vector index, which finds no row by its value. #}
+  AND index_type NOT LIKE 'VECTOR%'
 ORDER BY table_schema, table_name, index_name, seq_in_index
 {% elif part == "triggers" %}
 SELECT event_object_schema, event_object_table, trigger_name,
@@ -47,7 +49,7 @@ WHERE event_object_schema IN ({{ schemas }}) AND event_object_table IN ({{ table
 {% elif part == "default" %}
 {# The outer join makes one row, whatever the table holds. #}
 SELECT HEX({% if is_binary %}DEFAULT(t.{{ column }}){% else %}CONVERT(DEFAULT(t.{{ column }}) USING utf8mb4){% endif %})
-FROM (SELECT 1) AS one LEFT JOIN {{ table }} AS t ON FALSE
+FROM (SELECT 1) AS one LEFT JOIN (SELECT {{ column }} FROM {{ table }} LIMIT 1) AS t ON TRUE
 {% elif part == "definition" %}
 SHOW CREATE TABLE {{ table }}
 {% endif %}

@@ -29,6 +29,6 @@ WHERE m.name IN ({{ tables }}) AND m.type = 'table' AND i.origin <> 'pk'
 ORDER BY 2, 3, 9
 {% elif part == "definitions" %}
 SELECT sql FROM sqlite_master
-WHERE tbl_name COLLATE NOCASE IN ({{ tables }}) AND type IN ('table', 'view', 'trigger')
+WHERE tbl_name COLLATE NOCASE IN ({{ tables }}) AND type IN ('table', 'view', 'trigger') AND sql NOT LIKE 'CREATE VIRTUAL %'
 ORDER BY type = 'trigger'
 {% endif %}

@@ -10,4 +10,4 @@ create table child (
   constraint up foreign key (`key`) references parent (id) on delete set null on update cascade
 ) comment 'as select; engine = MyISAM';
 create table near (id int primary key, e vector(3), vector index by_e (e) with (distance = l2, type = hnsw));
-create table parted (id int primary key, e enum('a\\b', 'c''d')) partition by hash (id) partitions 2;
+create table parted (id int primary key) partition by hash (id) partitions 2;

@@ -167,13 +167,20 @@ impl Queries<'_> {
 
     async fn exact_default(&mut self, table: &TableName, column: &Column) -> ColumnDefault {
         let is_binary = matches!(column.kind, Kind::Binary { .. });
-        let (table, name) = (self.quoted(table), quoted_name(&column.name, self.dialect));
-        let query = self.render(context! { part => "default", table, column => name, is_binary });
-        match self.connection.fetch_one(&query).await {
-            Ok(Some(digits)) => ColumnDefault::of_hex(&digits, &column.kind, self.dialect),
-            // The user may not read this column, and need not.
-            _ => ColumnDefault::Unreadable,
+        let name = quoted_name(&column.name, self.dialect);
+        let query = self.render(context! { part => "default", table => self.quoted(table), column => name, is_binary });
+        // It fails if the user may not read the column, and on MySQL it is NULL for NOT NULL in an empty table.
+        if let Ok(Some(digits)) = self.connection.fetch_one(&query).await {
+            return ColumnDefault::of_hex(&digits, &column.kind, self.dialect);
         }
+        let defined = self.definition(table).await.and_then(|text| Catalog::from_ddl("", &text, self.dialect));
+        let default = defined.ok().and_then(|defined| defined.tables.first()?.1.column(&column.name)?.default.clone());
+        default.unwrap_or(ColumnDefault::Unreadable)
+    }
+
+    async fn definition(&mut self, table: &TableName) -> Result<String> {
+        let query = self.render(context! { part => "definition", table => self.quoted(table) });
+        Ok(self.connection.fetch(&query).await?.first().map(|row| row.text(1).to_owned()).unwrap_or_default())
     }
 
     /// Some catalogs hide a key's rules from a user who may only read, and still show its table's definition.
@@ -184,9 +191,7 @@ impl Queries<'_> {
                 "the foreign key `{name}` of `{child}` has the rule `{word}`, which rowsync does not know"
             )));
         }
-        let query = self.render(context! { part => "definition", table => self.quoted(child) });
-        let shown = self.connection.fetch(&query).await?;
-        let defined = Catalog::foreign_keys_in(shown.first().map_or("", |row| row.text(1)), self.dialect);
+        let defined = Catalog::foreign_keys_in(&self.definition(child).await?, self.dialect);
         let found = defined.into_iter().find(|defined| defined.name == *name).ok_or_else(|| {
             Error::invalid(format!(
                 "the catalog does not show what the foreign key `{name}` of `{child}` does on a delete"
@@ -217,6 +222,7 @@ fn take_from_definitions(
         let Some(name) = defined.resolve(&table.name, dialect)? else { continue };
         let definition = &defined.tables[name];
         table.triggers.clone_from(&definition.triggers);
+        table.unreadable = definition.unreadable.clone().filter(|_| !table.is_view);
         for column in table.columns.iter_mut().filter(|_| !table.is_view) {
             if let Some(own) = definition.column(&column.name) {
                 (column.collation, column.loose) = (own.collation.clone(), own.loose);

@@ -79,7 +79,7 @@ pub fn is_noted(row: &Row, note: &str) -> bool {
 }
 
 pub fn column(row: &Row, dialect: &Dialect) -> Column {
-    let mut column = Column::declare(row.text(2), row.text(3), dialect);
+    let mut column = Column::declare(row.text(2), &declared_type(row.text(3), dialect), dialect);
     let noted = |note| is_noted(row, note);
     column.refuses_null = row.flag(4);
     column.not_null = row.flag(4) && !noted("unchecked");
@@ -103,12 +103,27 @@ pub fn column(row: &Row, dialect: &Dialect) -> Column {
         _ if noted("default_generated") && !default.is_ascii() => column.default = Some(ColumnDefault::Unreadable),
         _ if noted("default_generated") => column.read_default(&without_added_escapes(default), dialect),
         Kind::Bit => column.read_default(default, dialect),
+        // OceanBase leaves out the precision, which is the column's.
+        Kind::DateTime { precision: digits @ 1.., .. } if is_clock && !default.contains('(') => {
+            column.read_default(&format!("{default}({digits})"), dialect);
+        }
         _ if is_clock => column.read_default(default, dialect),
         // It is cut at the first zero byte.
         Kind::Binary { .. } => column.default = Some(ColumnDefault::Unreadable),
         _ => column.set_default_value(default, dialect),
     }
     column
+}
+
+/// The type as SQL that runs.
+fn declared_type(listed: &str, dialect: &Dialect) -> String {
+    match listed.strip_suffix("')").and_then(|listed| listed.split_once("('")) {
+        Some((name, members)) if dialect.lexicon.unescaped_members => {
+            let escaped = members.split("','").map(|member| member.replace('\\', "\\\\").replace('\'', "''"));
+            format!("{name}('{}')", escaped.collect::<Vec<_>>().join("','"))
+        }
+        _ => listed.to_owned(),
+    }
 }
 
 /// Whether the catalog garbled a default that is a constant, which the server can be asked for.

@@ -19,25 +19,30 @@ struct Both {
     dialect: Dialect,
 }
 
+fn live_catalog(db: &Database) -> (Catalog, Dialect) {
+    let home = match db.engine {
+        "postgres" => "public",
+        "sqlite" => "main",
+        _ => &db.name,
+    };
+    let wanted = Wanted { schemas: vec![home.to_owned()], ..Wanted::default() };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let (live, sql) = runtime.block_on(async {
+        let address = Address::parse(&db.url).unwrap();
+        let mut connection = Connection::open(&address).await.unwrap();
+        let sql = Sql::new(connection.dialect(&address).await.unwrap());
+        let live = Catalog::read(&mut connection, &sql, &wanted).await.unwrap();
+        connection.close().await;
+        (live, sql)
+    });
+    (live, sql.dialect.clone())
+}
+
 impl Both {
     fn of(db: &Database) -> Self {
-        let home = match db.engine {
-            "postgres" => "public",
-            "sqlite" => "main",
-            _ => &db.name,
-        };
-        let wanted = Wanted { schemas: vec![home.to_owned()], ..Wanted::default() };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let (live, sql) = runtime.block_on(async {
-            let address = Address::parse(&db.url).unwrap();
-            let mut connection = Connection::open(&address).await.unwrap();
-            let sql = Sql::new(connection.dialect(&address).await.unwrap());
-            let live = Catalog::read(&mut connection, &sql, &wanted).await.unwrap();
-            connection.close().await;
-            (live, sql)
-        });
-        let dumped = Catalog::from_dump("dump.sql", db.dump().as_bytes(), &sql.dialect, &wanted).unwrap();
-        Self { live, dumped, dialect: sql.dialect.clone() }
+        let (live, dialect) = live_catalog(db);
+        let dumped = Catalog::from_dump("dump.sql", db.dump().as_bytes(), &dialect, &Wanted::default()).unwrap();
+        Self { live, dumped, dialect }
     }
 
     fn table(&self, name: &str) -> std::rc::Rc<Table> {
@@ -60,7 +65,7 @@ impl Both {
 
     fn facts(&self, catalog: &Catalog) -> Vec<String> {
         let mut facts = Vec::new();
-        for table in catalog.tables.values() {
+        for table in catalog.tables.values().filter(|table| table.name.name != "sqlite_sequence") {
             let name = &table.name.name;
             for (at, column) in table.columns.iter().enumerate() {
                 facts.push(match table.is_view {
@@ -159,6 +164,24 @@ fn oceanbase_and_its_dump_agree() {
 }
 
 #[test]
+fn members_and_defaults_are_exact_in_a_table_with_rows() {
+    for engine in chosen(&["mysql", "mariadb", "oceanbase"]) {
+        let db = Database::new(engine);
+        db.client
+            .query(r"create table t (e enum('a\\b', 'c''d', 'e''f'), v char(1) not null default '?') charset utf8mb4");
+        db.client.query("insert into t values (null, 'x')");
+        let (live, _) = live_catalog(&db);
+        let columns = &live.tables[0].columns;
+        assert_eq!(
+            columns[0].kind,
+            crate::schema::Kind::Enum([r"a\b", "c'd", "e'f"].map(String::from).into()),
+            "{engine}"
+        );
+        assert_eq!(columns[1].default, constant("'?'"), "{engine}");
+    }
+}
+
+#[test]
 fn postgres_and_its_dump_agree() {
     let Some(both) = awkward("postgres") else { return };
     let (parent, parted) = (both.table("parent"), both.table("parted"));
@@ -247,22 +270,28 @@ fn drawn_schemas_and_their_dumps_agree() {
 }
 
 #[test]
-#[ignore]
-fn samples() {
-    for (engine, file) in [("mysql", "sakila.mysql"), ("postgres", "pagila.postgres")] {
-        let db = Database::new(engine);
-        let bytes = std::process::Command::new("zcat")
-            .arg(format!("/work/shared/samples/{file}.sql.gz"))
-            .output()
-            .unwrap()
-            .stdout;
-        let path = db.file("x.sql", &bytes);
-        let out = db.native_client(false).stdin(std::fs::File::open(path).unwrap()).output().unwrap();
-        println!("{}", support::stderr(&out).chars().take(300).collect::<String>());
-        let mut both = Both::of(&db);
-        println!("{engine} {} tables\n{}", both.live.tables.len(), both.differences().iter().take(12).join("\n"));
-        println!("{:?}", both.live.tables.values().flat_map(|t| &t.triggers).map(|t| (&t.name, &t.sets)).collect_vec());
-        both.dumped = Catalog::from_dump("x", &bytes, &both.dialect, &Wanted::default()).unwrap();
-        println!("file:\n{}", both.differences().iter().take(12).join("\n"));
+fn a_user_who_may_only_read_learns_the_rule_of_a_key() {
+    for engine in chosen(&["mysql", "mariadb"]) {
+        let mut db = Database::with(
+            engine,
+            "create table p (id int primary key);
+            create table c (p int, foreign key (p) references p (id) on delete set null);",
+        );
+        let user = format!("{}_reader", db.name);
+        db.execute(&format!(
+            "create user {user} identified by 'pw';
+grant select on {}.* to {user};",
+            db.name
+        ));
+        let own_url = db.url.clone();
+        db.url = own_url.replace("root@", &format!("{user}:pw@"));
+        let (live, _) = live_catalog(&db);
+        db.url = own_url;
+        db.execute(&format!("drop user {user};"));
+        assert_eq!(
+            live.foreign_keys.iter().map(|key| key.on_delete).collect_vec(),
+            [crate::schema::Rule::Detach],
+            "{engine}"
+        );
     }
 }

@@ -16,7 +16,7 @@ pub const OPTIONS: &str = "not null default primary unique key references check 
     column_format first after options encrypt using";
 /// The words that follow the first of a type, except on SQLite, where any may.
 const TYPE_WORDS: &str = "( [ . unsigned signed zerofill precision varying with without local time zone array char \
-    character varchar varbinary binary raw year month day hour minute second to ascii unicode byte";
+    character varchar varbinary binary raw year month day hour minute second to";
 const IDLE_OPTIONS: &str = "visible|virtual|stored|persistent|autoincrement|asc|compressed|options (|encrypt|no inherit|\
     with system versioning|without system versioning|skip_index (|first";
 const IDLE_OPTIONS_WITH_VALUE: &str = "comment|srid|storage|compression|column_format|on conflict|after|\
@@ -30,6 +30,11 @@ impl Reader<'_, '_> {
         if column.kind.has_collation() {
             let collation = named_collation(at).filter(|_| at.has("character set|charset"));
             column.collation = collation.or(column.collation).or(draft.collation.clone());
+            // VARCHAR(9) BINARY
+            if column.declared.to_lowercase().ends_with(" binary") && self.dialect.can(Can::InlineIndexes) {
+                column.declared.truncate(column.declared.len() - " binary".len());
+                column.collation = column.charset().map(|charset| format!("{charset}_bin"));
+            }
         }
         self.column_options(draft, column, at)
     }

@@ -57,7 +57,22 @@ impl Reader<'_, '_> {
         self.dialect.can(Can::InlineIndexes) && at.sees("key|index|fulltext|spatial|vector key|vector index|vector (")
     }
 
-    pub(super) fn constraint(&self, draft: &mut Draft, mut at: Cursor) -> Read {
+    /// SQLite needs no comma between two.
+    pub(super) fn constraints(&self, draft: &mut Draft, mut at: Cursor) -> Read {
+        while !at.is_done() {
+            let start = at.nodes;
+            at.advance(if at.is_at("constraint") { 3 } else { 1 });
+            if self.dialect.can(Can::FlexibleTypes) {
+                at.until("constraint primary unique foreign check");
+            } else {
+                at.advance(start.len());
+            }
+            self.constraint(draft, at.over(&start[..start.len() - at.nodes.len()]))?;
+        }
+        Ok(())
+    }
+
+    fn constraint(&self, draft: &mut Draft, mut at: Cursor) -> Read {
         let mut name = String::new();
         if at.take("constraint") && !at.is_at("primary unique foreign check") {
             name = at.name()?;
@@ -71,6 +86,9 @@ impl Reader<'_, '_> {
         } else if at.take("check|supplemental log") {
             draft.other_constraints.push(name);
             self.json_check(draft, at);
+            Ok(())
+        } else if at.is_at("vector") {
+            // It finds neighbours, and never a row by its value.
             Ok(())
         } else if at.take("not null") {
             let position = draft.position(&at.name()?).ok_or_else(|| at.unread())?;
@@ -99,8 +117,8 @@ impl Reader<'_, '_> {
 
     fn table_index(&self, draft: &mut Draft, name: String, mut at: Cursor) -> Read {
         let (primary, unique) = (at.is_at("primary"), at.is_at("primary unique"));
-        let partial = at.is_at("fulltext spatial vector exclude");
-        if !at.take("primary|unique|fulltext|spatial|vector|exclude") && !at.is_at("key index") {
+        let partial = at.is_at("fulltext spatial exclude");
+        if !at.take("primary|unique|fulltext|spatial|exclude") && !at.is_at("key index") {
             return Err(at.unread());
         }
         at.take("key|index");

@@ -61,17 +61,18 @@ impl Reader<'_, '_> {
         }
         if at.take("partition of") {
             let whole = self.inherit(draft, &mut at)?;
-            draft.table.indexes = self.tables[&whole].table.indexes.clone();
             draft.table.partition_of = Some(whole);
             let elements = if at.is_at("(") { at.list()? } else { Vec::new() };
             return elements.into_iter().try_for_each(|element| self.refine(draft, element));
         }
         let elements = if at.is_at("(") && !is_query(at.nodes) { Some(at.list()?) } else { None };
-        let mut query = at;
-        while !query.is_done() && !(query.is_at("select (") && is_query(query.nodes)) && !query.take("as") {
-            query.advance(1);
-        }
-        let options = at.over(&at.nodes[..at.nodes.len() - query.nodes.len()]);
+        let rest = at.nodes;
+        // The AS of `LOB (c) STORE AS …` starts no query.
+        let starts_query = |at: &usize| {
+            is_query(&rest[*at..]) && (!rest[*at].is_any("with table values") || *at > 0 && rest[at - 1].is("as"))
+        };
+        let (options, query) = rest.split_at((0..rest.len()).find(starts_query).unwrap_or(rest.len()));
+        let (options, query) = (at.over(options), at.over(query));
         self.table_options(draft, options);
         match (elements, query.is_done()) {
             (None, false) => self.keep_query(&draft.table.name, query),
@@ -100,7 +101,7 @@ impl Reader<'_, '_> {
     /// One entry of the list in parentheses.
     pub(super) fn element(&self, draft: &mut Draft, mut at: Cursor) -> Read {
         if self.is_constraint(at) {
-            self.constraint(draft, at)
+            self.constraints(draft, at)
         } else if at.take("like") {
             self.copy_shape(draft, at)
         } else {
@@ -113,7 +114,7 @@ impl Reader<'_, '_> {
     /// An entry of a partition, whose columns have their types already.
     fn refine(&self, draft: &mut Draft, mut at: Cursor) -> Read {
         if self.is_constraint(at) {
-            return self.constraint(draft, at);
+            return self.constraints(draft, at);
         }
         let position = draft.position(&at.name()?).ok_or_else(|| at.unread())?;
         at.take("with options");

@@ -66,7 +66,9 @@ impl Draft {
     pub fn finish(mut self, dialect: &Dialect) -> Table {
         let table = &mut self.table;
         let has_row_ids = dialect.can(Can::RowIds) && dialect.can(Can::FlexibleTypes);
-        for index in &mut table.indexes {
+        // The columns of a materialized view come later, from its query.
+        let has_columns = !table.columns.is_empty();
+        for index in table.indexes.iter_mut().filter(|_| has_columns) {
             let found: Vec<_> = index.columns.iter().filter_map(|name| find_column(&table.columns, name)).collect();
             index.partial |= found.len() < index.columns.len();
             index.columns = found.into_iter().map(|column| column.name.clone()).collect();
@@ -86,7 +88,11 @@ impl Draft {
         self.row_times.iter().for_each(|name| table.set_row_time(name));
         table.has_rules = !self.rules.is_empty();
         table.settle(dialect);
-        table.columns.iter_mut().for_each(|column| column.not_null &= !self.is_foreign);
+        for column in &mut table.columns {
+            column.not_null &= !self.is_foreign;
+            // A dump means the backslash itself, and a person an escape.
+            column.lossy_members |= dialect.lexicon.unescaped_members && column.declared.contains('\\');
+        }
         self.table
     }
 }
@@ -101,6 +107,21 @@ impl Reader<'_, '_> {
             visited += 1;
         }
         family.into_iter().cloned().collect()
+    }
+
+    /// A partition has the unique indexes of its whole, whether or not the DDL repeats them.
+    pub(super) fn share_unique_indexes(&mut self) {
+        for at in 0..self.tables.len() {
+            let whole_of = |table: &Table| Some(&self.tables.get(table.partition_of.as_ref()?)?.table);
+            let above = std::iter::successors(whole_of(&self.tables[at].table), |table| whole_of(table));
+            let shared: Vec<_> = above.take(Table::MAX_ANCESTORS).flat_map(Table::unique_indexes).cloned().collect();
+            let own = &mut self.tables[at].table.indexes;
+            for index in shared {
+                if !own.iter().any(|own| own.unique && own.columns == index.columns) {
+                    own.push(index);
+                }
+            }
+        }
     }
 
     /// Gives each table the triggers that a write to it fires, and tells it of its heirs.

@@ -93,6 +93,7 @@ impl Catalog {
         while let Some(statement) = statements.read().map_err(broken)? {
             reader.read(statement);
         }
+        reader.share_unique_indexes();
         reader.share_between_relatives();
         let Reader { tables, mut queries, .. } = reader;
         let (mut keys, mut views) = (Vec::new(), Vec::new());

@@ -40,6 +40,8 @@ struct Progress {
     /// It is known what it creates.
     has_object: bool,
     is_routine: bool,
+    is_rule: bool,
+    /// The BEGINs of a routine, or the parentheses of a rule.
     open_blocks: usize,
     copies_input: bool,
 }
@@ -124,7 +126,7 @@ impl<'a> Statements<'a> {
                 self.lexer.resume_at(token.at);
                 return Ok(tokens);
             }
-            if token.kind == TokenKind::Word && !previous.is(".") {
+            if (token.kind == TokenKind::Word || progress.is_rule) && !previous.is(".") {
                 progress.note(&token, &first, &previous);
             }
             if tokens.len() == MAX_TOKENS {
@@ -136,7 +138,7 @@ impl<'a> Statements<'a> {
             previous = token;
             next = self.lexer.find(|token| !token.is_blank());
         }
-        if progress.open_blocks > 0 { Err("a BEGIN has no END") } else { Ok(tokens) }
+        if progress.open_blocks > 0 { Err("this statement does not end") } else { Ok(tokens) }
     }
 
     /// Moves past the delimiter if it starts in this token, as in `END$$`, and says where it does.
@@ -151,7 +153,7 @@ impl<'a> Statements<'a> {
     fn is_terminator(&self, token: &Token, progress: &Progress) -> bool {
         let has_own_end = self.delimiter.is_some() || self.lexicon.slash_ends_blocks;
         match token.text {
-            ";" => !(progress.is_routine && (has_own_end || progress.open_blocks > 0)),
+            ";" => progress.open_blocks == 0 && !(progress.is_routine && has_own_end),
             "/" => {
                 self.lexicon.slash_ends_blocks && self.starts_line(token) && self.rest_of_line(token.at).trim() == "/"
             }
@@ -189,8 +191,14 @@ impl Progress {
         if !self.has_object && word.is_any(super::OBJECTS) {
             self.has_object = true;
             self.is_routine = word.is_any("trigger function procedure event package");
+            self.is_rule = word.is("rule");
+        } else if self.is_rule {
+            self.open_blocks = (self.open_blocks + usize::from(word.is("("))).saturating_sub(usize::from(word.is(")")));
         } else if self.is_routine {
-            let opens = word.is("begin") || word.is("case") && !previous.is("end");
+            // A column may be named `begin`.
+            let may_begin =
+                self.open_blocks == 0 && !previous.is_any("of ( ,") || previous.is_any("; : begin then else do");
+            let opens = word.is("begin") && may_begin || word.is("case") && !previous.is("end");
             // END IF closes nothing that was counted.
             let reopens = previous.is("end") && word.is_any("if loop while repeat");
             self.open_blocks =
