@@ -38,8 +38,8 @@ SELECT table_schema, table_name, index_name, column_name, non_unique = 0, index_
        sub_part IS NOT NULL OR column_name IS NULL OR index_type IN ('FULLTEXT', 'SPATIAL')
 FROM information_schema.statistics
 WHERE table_schema IN ({{ schemas }}) AND table_name IN ({{ tables }})
-{# OceanBase lists the hidden tables behind a vector index, which finds no row by its value. #}
-  AND index_type NOT LIKE 'VECTOR%'
+{# OceanBase lists this hidden part of a vector index. #}
+  AND index_name <> 'rowkey_vid_table'
 ORDER BY table_schema, table_name, index_name, seq_in_index
 {% elif part == "triggers" %}
 SELECT event_object_schema, event_object_table, trigger_name,

@@ -15,7 +15,7 @@ use crate::{
     dialect::{Can, Dialect},
     emit::{Select, Sql},
     error::{Error, Result},
-    schema::{Catalog, Column, ColumnDefault, ForeignKey, Kind, Origin, Table, TableName, Wanted},
+    schema::{Catalog, Column, ColumnDefault, ForeignKey, Kind, Origin, Table, TableName, Wanted, find_column},
     sql::{quoted_name, text_literal},
 };
 use rows::name_at;
@@ -161,7 +161,10 @@ impl Queries<'_> {
             let text = definitions.iter().map(|row| row.text(0)).join("\n;\n");
             take_from_definitions(&Catalog::from_ddl("the schema", &text, dialect)?, tables, keys, dialect)?;
         }
-        tables.values_mut().for_each(|table| table.settle(dialect));
+        for table in tables.values_mut() {
+            drop_hidden_index_columns(table);
+            table.settle(dialect);
+        }
         Ok(())
     }
 
@@ -209,6 +212,17 @@ impl Queries<'_> {
             .map(|(name, type_name)| rows::described_column(name, &type_name, self.dialect))
             .collect())
     }
+}
+
+/// An index on a column that the server hides matters only for the rows that it can refuse.
+fn drop_hidden_index_columns(table: &mut Table) {
+    table.indexes.retain_mut(|index| {
+        let count = index.columns.len();
+        index.columns.retain(|name| find_column(&table.columns, name).is_some());
+        let has_hidden = index.columns.len() < count;
+        index.partial |= has_hidden;
+        index.unique || !has_hidden
+    });
 }
 
 /// On SQLite, only the text of the schema tells collations, triggers, and a foreign key's name and timing.

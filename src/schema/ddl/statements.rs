@@ -196,8 +196,7 @@ impl Progress {
             self.open_blocks = (self.open_blocks + usize::from(word.is("("))).saturating_sub(usize::from(word.is(")")));
         } else if self.is_routine {
             // A column may be named `begin`.
-            let may_begin =
-                self.open_blocks == 0 && !previous.is_any("of ( ,") || previous.is_any("; : begin then else do");
+            let may_begin = self.open_blocks == 0 && !previous.is_any("of ( ,") || previous.is_any("; : begin");
             let opens = word.is("begin") && may_begin || word.is("case") && !previous.is("end");
             // END IF closes nothing that was counted.
             let reopens = previous.is("end") && word.is_any("if loop while repeat");
