@@ -12,9 +12,6 @@ use crate::{
     },
 };
 
-/// More than any server allows, so that `SELECT *, *` cannot double them without end.
-const MAX_COLUMNS: usize = 4096;
-
 pub struct QueryColumns<'a> {
     catalog: &'a Catalog,
     dialect: &'a Dialect,
@@ -134,7 +131,7 @@ impl<'a> QueryColumns<'a> {
                 ([], [star]) if star.is("*") && select.merges_columns => return None,
                 ([], [star]) if star.is("*") => {
                     for table in &tables {
-                        columns.extend(all_of(table.as_ref().filter(|_| columns.len() <= MAX_COLUMNS)?));
+                        columns.extend(all_of(table.as_ref().filter(|_| columns.len() <= Table::MAX_COLUMNS)?));
                     }
                 }
                 ([.., table], [_, star]) if star.is("*") => columns.extend(all_of(named(table)?)),
@@ -145,7 +142,8 @@ impl<'a> QueryColumns<'a> {
                     columns.push(typing.of(item.value).values_as(name));
                 }
             }
-            if columns.len() > MAX_COLUMNS {
+            // `SELECT *, *` could double them without end.
+            if columns.len() > Table::MAX_COLUMNS {
                 return None;
             }
         }

@@ -82,6 +82,8 @@ pub struct Table {
 }
 
 impl Table {
+    /// More than any server allows.
+    pub(super) const MAX_COLUMNS: usize = 4096;
     /// Bounds a walk up through partitions, which faulty DDL can make circular.
     pub(super) const MAX_ANCESTORS: usize = 64;
 

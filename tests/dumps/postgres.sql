@@ -32,6 +32,7 @@ create trigger whole after delete on parted for each row execute function stamp(
 create trigger part before update on part_1 for each row execute function stamp();
 create view joined (a, b) as select p.id, h.price from heir h left join parent p on p.id = h.up;
 create materialized view kept as select id, count(*) from parent group by id;
+create unique index on kept (id);
 -- since 18
 alter table priced add constraint has_price not null price not valid;
 -- since 18

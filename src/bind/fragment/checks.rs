@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use crate::{
     dialect::Lexicon,
     error::{Error, Result},
@@ -22,7 +24,17 @@ pub fn not_one(what: &str, cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("this is not one SQL {what}: {cause}"))
 }
 
-pub fn check_token(token: &Token, lexicon: &Lexicon) -> Result<()> {
+pub fn check_tokens(tokens: &[Token], lexicon: &Lexicon) -> Result<()> {
+    // The server refuses them too, but could take them for one string once they are respelled.
+    let is_string = |token: &Token| matches!(token.kind, TokenKind::Text | TokenKind::Bits | TokenKind::Variable);
+    let mut pairs = tokens.iter().filter(|token| !token.is_blank()).tuple_windows();
+    if lexicon.continued_text && pairs.any(|(first, second)| is_string(first) && is_string(second)) {
+        return Err(Error::invalid("two values stand side by side").help("join them with ||"));
+    }
+    tokens.iter().try_for_each(|token| check_token(token, lexicon))
+}
+
+fn check_token(token: &Token, lexicon: &Lexicon) -> Result<()> {
     match token.kind {
         TokenKind::Placeholder => {
             Err(Error::invalid(format!("`{}` has no meaning here", token.text)).help("write a variable as :name"))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{
     Fragment, OrderTerm,
-    checks::{check_expression, check_query, check_token, not_one},
+    checks::{check_expression, check_query, check_tokens, not_one},
     resolve::Resolver,
     spelling::{Speller, is_hint},
     stored::{is_stored_bare, stored_text},
@@ -118,7 +118,7 @@ impl<'a> Reader<'a> {
         while tokens.pop_if(|last| is_idle(last) || last.is(";")).is_some() {}
         tokens.drain(..tokens.iter().take_while(|token| is_idle(token)).count());
         let nodes = nest(tokens.iter().copied()).map_err(|cause| not_one(what, cause))?;
-        tokens.iter().try_for_each(|token| check_token(token, &self.dialect.lexicon))?;
+        check_tokens(&tokens, &self.dialect.lexicon)?;
         Ok((tokens, nodes))
     }
 

@@ -3,7 +3,11 @@ use crate::{
     error::Result,
     schema::{Catalog, Column, Kind},
     spec::{Document, Variables},
-    sql::mutation::mutants,
+    sql::{
+        lexer::{Lexer, Token},
+        mutation::mutants,
+        token_tree::nest,
+    },
 };
 
 const TABLES: &str = "create table orders (id int, tid int, n int, day int, v varchar(9), at date, b blob);
@@ -106,6 +110,7 @@ fn what_has_no_single_meaning_is_refused() {
         ("mysql", "(select 1 into @a)", "INTO"),
         ("postgres", "(with d as (delete from tenants returning 1) select 1)", "only read"),
         ("postgres", "unnest(array[n])", "many rows"),
+        ("postgres", "$$a$$\n'b'", "side by side"),
         ("sqlite", "max(n)", "one row of many"),
         ("sqlite", "n = ?", "no meaning"),
     ];
@@ -197,7 +202,7 @@ fn no_mutant_panics_or_leaves_its_parentheses() {
          group by 1 window w as (order by n) order by n desc limit 1)",
         "case when v like 'a\\'%;' escape \"|\" then cast(n as decimal(9, 2)) else - 1e3::int end /*+ h */ -- c\n",
         "sum(n) filter (where [v] = `v`) over (partition by day) + array[:open, 2][1:n], at desc nulls last",
-        "select distinct on (v) $a$b$a$ e, E'\\u00e9' 'x', U&\"\\0061\", q'[é]', x'00', @v := interval 1 day from orders",
+        "select distinct on (v) $a$b$a$ e, E'\\u00e9'\n'x', U&\"\\0061\", q'[é]', x'00', @v := interval 1 day from orders",
     ];
     for dialect in Dialect::names() {
         let bench = Bench::new(dialect);
@@ -210,11 +215,9 @@ fn no_mutant_panics_or_leaves_its_parentheses() {
                 fragments.into_iter().chain([statement]).flatten().chain(terms.into_iter().map(|term| term.value))
             {
                 let printed = format!("({})", fragment.text(&bench.dialect));
-                let tokens: Vec<_> = crate::sql::lexer::Lexer::new(&printed, &bench.dialect.lexicon).collect();
-                let is_one_group =
-                    crate::sql::token_tree::nest(tokens.iter().copied()).is_ok_and(|nodes| nodes.len() == 1);
-                let is_unsafe =
-                    |token: &crate::sql::lexer::Token| token.is(";") || !token.is_blank() && token.text.contains('\n');
+                let tokens: Vec<_> = Lexer::new(&printed, &bench.dialect.lexicon).collect();
+                let is_one_group = nest(tokens.iter().copied()).is_ok_and(|nodes| nodes.len() == 1);
+                let is_unsafe = |token: &Token| token.is(";") || !token.is_blank() && token.text.contains('\n');
                 assert!(is_one_group && !tokens.iter().any(is_unsafe), "{dialect}: {sql:?} became {printed:?}");
             }
         }

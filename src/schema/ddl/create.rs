@@ -104,6 +104,8 @@ impl Reader<'_, '_> {
             self.constraints(draft, at)
         } else if at.take("like") {
             self.copy_shape(draft, at)
+        } else if draft.table.columns.len() >= Table::MAX_COLUMNS {
+            Err(at.unread())
         } else {
             let column = self.column(draft, at)?;
             draft.merge_column(column);

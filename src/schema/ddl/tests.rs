@@ -32,7 +32,13 @@ fn shape(dialect: &str, ddl: &str, table: &str) -> String {
     columns.chain(indexes).chain(parents).join(", ")
 }
 
-const CASES: [(&str, &str, &str, &str); 20] = [
+const CASES: [(&str, &str, &str, &str); 21] = [
+    (
+        "postgres",
+        "create table w (a int primary key) partition by list (a); create table t (a int not null); alter table only w attach partition t default",
+        "t",
+        "a int!, (a)",
+    ),
     (
         "postgres",
         "create table t (id serial4, fulltext tsvector, key int, tags _text null)",
