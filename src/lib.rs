@@ -14,22 +14,33 @@
 //! # Ok::<(), rowsync::Error>(())
 //! ```
 //!
+//! A spec can also be [built in code](SpecBuilder), and [`compile`] gives its steps and their hazards as data.
+//! With `default-features = false`, the crate leaves out the command line and all that it needs.
+//!
 //! Every function blocks. From async code, call it through `spawn_blocking`.
 
-mod bind;
-mod db;
-mod commands;
-mod dialect;
-mod error;
-mod emit;
-mod plan;
-mod schema;
-mod sql;
-mod run;
-mod spec;
+// Unit tests share the support of the other tests, which knows this crate by its name.
+#[cfg(test)]
+extern crate self as rowsync;
 
-pub use commands::{Findings, Offline, Options, PlanOptions, Progress, SqlOptions, check, init, plan, run, sql, undo};
+mod bind;
+mod commands;
+mod db;
+mod dialect;
+mod emit;
+mod error;
+mod plan;
+mod run;
+mod schema;
+mod spec;
+mod sql;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use commands::demo;
+pub use commands::{Findings, Offline, Options, PlanOptions, Progress, SqlOptions};
+pub use commands::{check, compile, init, plan, run, sql, undo};
+pub use emit::{Format, Hazard, Phase, Plan, PlannedStep, PlannedSync, StepKind};
 pub use error::{Error, ErrorKind, Result};
-pub use emit::Format;
 pub use run::{Cascade, Explained, Report, RowChange, SyncReport, ValueChange};
-pub use spec::{Mode, Spec, Strategy};
+pub use spec::{Mode, Spec, SpecBuilder, Strategy, SyncBuilder};

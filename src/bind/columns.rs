@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 
-use super::{
-    Binder, DateFormat, Field, Fragment, Source, Track, infer::expression_type, no_such_column, require_column,
-};
+use super::{Binder, DateFormat, Field, Fragment, Owner, Reset, Source, Track, no_such_column, require_column};
 use crate::{
-    schema::{Column, Kind, Table, find_column, same_name},
+    dialect::Can,
     error::{At, Error, Result, bail},
+    schema::{Column, ColumnDefault, Kind, Table, find_column, same_name},
     spec::{FieldSpec, List, Mode, Text},
 };
 
@@ -33,7 +32,7 @@ const TYPE_NAMES: [&str; 16] = [
 pub struct Columns {
     pub fields: Vec<Field>,
     pub key: Vec<usize>,
-    pub resets: Vec<Column>,
+    pub resets: Vec<Reset>,
 }
 
 impl Field {
@@ -63,7 +62,6 @@ impl Binder<'_> {
     }
 
     fn mapped_field(&self, name: &str, spec: &FieldSpec, source: &Source) -> Result<Field> {
-        let dialect = &self.reader.sql.dialect;
         let (title, count) = (source.title(), source.columns.len());
         let column = match (&spec.from, spec.position) {
             (Some(_), Some(_)) => bail!("position", "a field has `from` or `position`, not both"),
@@ -80,10 +78,8 @@ impl Binder<'_> {
         let mut field = match column {
             Some(column) => Field::new(Column::named(name), Fragment::column(&column.name), column),
             None => {
-                let (value, expression) =
-                    self.reader.expression(spec.from.as_deref().unwrap_or_default(), source.owner())?;
-                let value_type =
-                    expression_type(&expression, &|_, name| find_column(&source.columns, name).cloned(), dialect);
+                let (value, value_type) =
+                    self.reader.expression(spec.from.as_deref().unwrap_or_default(), source.owner(), self.catalog)?;
                 Field::new(Column::named(name), value, value_type)
             }
         };
@@ -173,10 +169,13 @@ impl Binder<'_> {
         });
         let mut fields = Vec::new();
         let mut resets = Vec::new();
+        // A generated column is matched like any other if it is part of the key, though it is never written.
+        let is_used = |column: &&Column| !column.generated || key_names.contains(&column.name);
         for column in table
             .columns
             .iter()
-            .filter(|column| !column.generated && !is_tracked(&column.name) && !self.is_excluded(&column.name))
+            .filter(is_used)
+            .filter(|column| !is_tracked(&column.name) && !self.is_excluded(&column.name))
         {
             let is_listed = only.as_ref().is_some_and(|only| only.contains(&column.name));
             let from = if source.open {
@@ -200,13 +199,13 @@ impl Binder<'_> {
                 && !key_names.contains(&column.name)
             {
                 let is_identity = table.primary_key().is_some_and(|index| index.columns.contains(&column.name));
-                match column.default.as_deref().unwrap_or("NULL") {
-                    default if is_constant(default) && !column.stamped => {
+                match column.constant_default() {
+                    Some(default) if !column.stamped => {
                         let value = Fragment::trusted(default.to_owned());
                         fields.push(Field { is_default: true, ..Field::new(column.clone(), value, column.clone()) });
                     }
                     _ if is_identity => {}
-                    _ => resets.push(column.clone()),
+                    _ => resets.push(self.reset(column, table)?),
                 }
             }
         }
@@ -236,12 +235,24 @@ impl Binder<'_> {
             // A key that matches can still be spelled differently.
             let can_differ = !key.contains(&at)
                 || field.column.loose
-                || field.column.kind == Kind::Unknown
-                    && self.reader.sql.dialect.can(crate::dialect::Can::LooseTextEquality);
-            field.updated = can_differ && is_in(&written) && !field.column.always_numbered;
+                || field.column.kind == Kind::Unknown && self.reader.dialect.can(Can::LooseTextEquality);
+            field.updated = can_differ && is_in(&written) && !field.column.always_numbered && !field.column.generated;
             field.compared = field.updated && is_in(&compared);
         }
         Ok(Columns { fields, key, resets })
+    }
+
+    fn reset(&self, column: &Column, table: &Table) -> Result<Reset> {
+        let owner =
+            Owner { name: &table.name.name, columns: &table.columns, open: false, has_shards: false, is_renamed: true };
+        let is_needed = !self.reader.dialect.can(Can::ComputesDefaultInJoin);
+        let default = column.default.as_ref().and_then(ColumnDefault::sql).filter(|_| is_needed);
+        let read = default.map(|sql| self.reader.expression(sql, owner, self.catalog)).transpose();
+        let expression = read.map_err(|cause| {
+            let error = Error::invalid(format!("the default of `{}` cannot be written back: {cause}", column.name));
+            error.help("list the column under `exclude`, or give it a value under `map`").at("mode")
+        })?;
+        Ok(Reset { column: column.clone(), expression: expression.map(|(fragment, _)| fragment) })
     }
 
     fn key(&self, names: &[String], is_declared: bool, fields: &[Field], table: &Table) -> Result<Vec<usize>> {
@@ -265,22 +276,6 @@ impl Binder<'_> {
             None => {
                 bail!("key", "`mode: {mode}` needs a `key`, and `{title}` has no primary key"; "name the columns that match rows, as in key: [{example}]")
             }
-        }
-    }
-}
-
-/// Whether a default is a plain literal, perhaps with a cast, and so the same each time.
-fn is_constant(default: &str) -> bool {
-    let value = default.trim_start_matches('(').trim_start_matches("_utf8mb4 ");
-    let after_text =
-        value.trim_start_matches(['b', 'X', 'E']).strip_prefix('\'').and_then(|text| text.rsplit_once('\''));
-    match after_text {
-        Some((text, rest)) => {
-            !text.replace("''", "").contains('\'') && (rest.trim_end_matches(')').is_empty() || rest.starts_with("::"))
-        }
-        None => {
-            let value = value.trim_end_matches(')').split("::").next().unwrap_or_default();
-            value.parse::<f64>().is_ok() || ["null", "true", "false"].iter().any(|word| same_name(word, value))
         }
     }
 }

@@ -1,31 +1,33 @@
 //! Binds a spec to a catalog: defaults, columns, keys and the order of syncs.
 
+mod clearing;
 mod columns;
 mod date_format;
 mod fragment;
-mod infer;
+mod heirs;
 mod model;
 mod names;
 mod options;
 mod order;
 mod shape;
 mod sides;
-mod survey;
 mod track;
+mod variable_use;
 
 use itertools::Itertools;
 
+pub use clearing::split_off_clearing;
 pub use date_format::{DateFormat, Unit};
-pub use fragment::{Fragment, Reader};
-pub use infer::query_columns;
+pub use fragment::{Fragment, OrderTerm, Owner, Piece, Reader};
+pub use heirs::settle_heirs;
 pub use model::*;
 pub use names::parse_table_name;
 pub use order::arrange;
+pub use variable_use::check_variables;
 
 use crate::{
-    schema::{Catalog, Column, TableName, find_column},
-    db::Wanted,
     error::{At, Error, Result, bail},
+    schema::{Catalog, Column, TableName, Wanted, WantedQuery, find_column},
     spec::{Document, List, Mode, SyncSpec, Text},
 };
 
@@ -95,11 +97,17 @@ pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
         }
         if let Some(source) = &spec.source {
             wanted.tables.extend(tables(source.table.as_ref(), source.tables.as_ref()));
-            if let Some(Ok((query, _))) = source.query.as_ref().map(|query| reader.query(query)) {
-                wanted.queries.extend(query.parameters.is_empty().then(|| query.plain(reader.sql, None)));
+            if let Some(Ok((query, _))) = source.query.as_ref().map(|query| reader.query(query, &Catalog::default())) {
+                if query.parameters.is_empty() {
+                    let (key, sql) = (query.stored_text(reader.dialect), query.text(reader.dialect));
+                    wanted.queries.push(WantedQuery { key, sql });
+                }
                 wanted.tables.extend(query.tables);
             }
         }
+        let lists = spec.dedupe.iter().map(options::order_list);
+        wanted.consulted.extend(lists.flat_map(|list| reader.tables(&list)));
+        wanted.consulted.extend(variable_use::expressions(spec).flat_map(|(_, text)| reader.tables(text)));
         wanted.tables.extend(
             tables(spec.reject.as_ref().map(|reject| &reject.into), None).chain(tables(spec.log.as_ref(), None)),
         );
@@ -110,25 +118,28 @@ pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
 /// Binds every sync, and reports the problems of all of them together.
 pub fn bind(syncs: &[Chosen], catalog: &Catalog, reader: Reader) -> Result<Vec<BoundSync>> {
     let mut catalog = catalog.clone();
-    let (jobs, errors): (Vec<_>, Vec<_>) = syncs
+    let (bound, errors): (Vec<_>, Vec<_>) = syncs
         .iter()
-        .map(|sync| {
-            let job = bind_one(sync, &catalog, reader).at(&sync.path)?;
+        .map(|chosen| {
+            let sync = bind_one(chosen, &catalog, reader).at(&chosen.path)?;
             // A later sync sees the tables and columns that this one makes.
-            for table in
-                job.target.tables.iter().filter(|_| !job.target.missing.is_empty() || !job.target.additions.is_empty())
+            for table in sync
+                .target
+                .tables
+                .iter()
+                .filter(|_| !sync.target.missing.is_empty() || !sync.target.additions.is_empty())
             {
                 catalog.add(table.clone());
             }
-            Ok(job)
+            Ok(sync)
         })
         .partition_result();
     Error::all(errors)?;
-    Ok(jobs)
+    Ok(bound)
 }
 
-fn bind_one(sync: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundSync> {
-    let spec = sync.spec;
+fn bind_one(chosen: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundSync> {
+    let spec = chosen.spec;
     let Some(mode) = spec.mode else {
         bail!("mode", "this sync has no `mode`"; "use one of: mirror, upsert, append, overwrite, reload, changes, history")
     };
@@ -151,9 +162,9 @@ fn bind_one(sync: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundSyn
     let target = binder.target(&source, &mapped, op.as_ref(), &unused)?;
     let track = binder.track(&target.tables[0]).at("track")?;
     let columns::Columns { fields, key, resets } = binder.columns(&source, &target.tables[0], mapped, &track)?;
-    let mut job = BoundSync {
-        path: sync.path.clone(),
-        name: sync.name.clone(),
+    let mut sync = BoundSync {
+        path: chosen.path.clone(),
+        name: chosen.name.clone(),
         mode,
         spec: spec.clone(),
         soft_deletes: binder.soft_deletes(&track, watermark.as_ref())?,
@@ -175,28 +186,27 @@ fn bind_one(sync: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundSyn
         op,
         watermark,
     };
-    binder.finish(&mut job)?;
-    Ok(job)
+    binder.finish(&mut sync)?;
+    Ok(sync)
 }
 
 pub fn hooks(statements: &List<Text>, reader: Reader, in_transaction: bool) -> Result<Vec<Hook>> {
-    const DML: [&str; 9] = ["insert", "update", "delete", "merge", "replace", "select", "with", "call", "do"];
     const TRANSACTION_CONTROL: [&str; 5] = ["begin", "start", "commit", "rollback", "end"];
     let hook = |text: &Text| {
         let (sql, verb) = reader.statement(text)?;
-        let shown = verb.to_uppercase();
-        if in_transaction && !DML.contains(&verb.as_str()) {
+        let (shown, hook) = (verb.to_uppercase(), Hook { sql, verb });
+        if in_transaction && !hook.is_dml() {
             let error = Error::invalid(format!(
                 "a sync's own pre_sql and post_sql run inside the transaction, so they cannot hold DDL such as {shown}"
             ));
             return Err(error.help("move the statement to the pre_sql or post_sql at the top of the spec"));
         }
-        if TRANSACTION_CONTROL.contains(&verb.as_str()) {
+        if TRANSACTION_CONTROL.contains(&hook.verb.as_str()) {
             return Err(Error::invalid(format!(
                 "rowsync begins and ends the transaction itself, so {shown} is not allowed"
             )));
         }
-        Ok(Hook { sql, verb })
+        Ok(hook)
     };
     statements.iter().enumerate().map(|(index, text)| hook(text).at(format!("[{index}]"))).collect()
 }
@@ -214,7 +224,7 @@ fn require_column<'a>(table: &str, name: &str, columns: &'a [Column]) -> Result<
 impl Binder<'_> {
     /// A table that rowsync creates if it is missing.
     fn own_table(&self, written: &str) -> Result<TableName> {
-        let dialect = &self.reader.sql.dialect;
+        let dialect = self.reader.dialect;
         let written = parse_table_name(&self.reader.variables.expand(written)?)?;
         Ok(self
             .catalog

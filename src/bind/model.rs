@@ -2,13 +2,13 @@
 
 use std::{rc::Rc, time::Duration};
 
-use super::{
-    date_format::DateFormat,
-    fragment::{Fragment, OrderTerm},
-};
+use itertools::Itertools;
+
+use super::{DateFormat, Fragment, OrderTerm};
 use crate::{
-    schema::{Column, ForeignKey, Table, TableName},
-    spec::{Labels, Limit, Mode, Scalar, SyncSpec},
+    schema::{Catalog, Column, ForeignKey, Rule, Table, TableName, Trigger},
+    spec::{Labels, Limit, Mode, OnReferenced, Operation, Scalar, SyncSpec},
+    sql::Variable,
 };
 
 pub struct BoundSync {
@@ -25,7 +25,7 @@ pub struct BoundSync {
     /// Indexes into `fields`, in the key's order.
     pub key: Vec<usize>,
     /// Columns that are not copied and that an update returns to a default that cannot be compared.
-    pub resets: Vec<Column>,
+    pub resets: Vec<Reset>,
     pub track: Track,
     pub soft_deletes: bool,
     pub dedupe: Vec<OrderTerm>,
@@ -72,6 +72,8 @@ pub struct Source {
     /// Its columns are not known.
     pub open: bool,
     pub filter: Option<Fragment>,
+    /// For a backup: only the rows in which this column equals this variable.
+    pub selector: Option<(String, Variable)>,
 }
 
 pub struct Target {
@@ -98,6 +100,20 @@ pub struct Field {
     pub is_default: bool,
     pub compared: bool,
     pub updated: bool,
+}
+
+pub struct Reset {
+    pub column: Column,
+    /// The default over the target's columns, if the catalog tells it.
+    pub expression: Option<Fragment>,
+}
+
+/// What becomes of a child whose parent is deleted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    Blocks,
+    Deleted,
+    Detached,
 }
 
 pub struct Flag {
@@ -142,6 +158,8 @@ pub struct Watermark {
     pub is_time: bool,
     /// In seconds for a time.
     pub lookback: f64,
+    /// For a number, how long a row below it may take to commit.
+    pub delay: Option<Duration>,
     pub full_refresh_every: Option<Duration>,
     pub refresh_mirrors: bool,
 }
@@ -153,9 +171,16 @@ pub struct Reject {
 
 #[derive(Clone, Debug)]
 pub struct Hook {
-    pub sql: String,
+    pub sql: Fragment,
     /// The first word, in lower case.
     pub verb: String,
+}
+
+impl Hook {
+    /// Whether it can stand inside a transaction.
+    pub fn is_dml(&self) -> bool {
+        ["insert", "update", "delete", "merge", "replace", "select", "with", "call", "do"].contains(&self.verb.as_str())
+    }
 }
 
 impl BoundSync {
@@ -173,6 +198,51 @@ impl BoundSync {
 
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.iter().find(|field| field.name() == name)
+    }
+
+    /// The fields of all these columns, if each has one.
+    pub fn fields_named(&self, names: &[String]) -> Option<Vec<&Field>> {
+        names.iter().map(|name| self.field(name)).collect()
+    }
+
+    /// The user's SQL that gives a value for each source row.
+    pub fn row_fragments(&self) -> impl Iterator<Item = &Fragment> {
+        self.fields.iter().map(|field| &field.value).chain(self.dedupe.iter().map(|term| &term.value))
+    }
+
+    /// Whether a row's values depend on other rows of the source, as those of a window function do.
+    pub fn sees_other_rows(&self) -> bool {
+        self.row_fragments().chain(&self.source.filter).any(|fragment| fragment.sees_other_rows)
+    }
+
+    /// The copied columns that a trigger of the target is known to set, each with that trigger.
+    pub fn fields_set_by_triggers(&self) -> impl Iterator<Item = (&Field, &Trigger)> {
+        let copied = self.fields.iter().filter(|field| !field.is_default);
+        copied
+            .flat_map(|field| self.table().triggers.iter().map(move |trigger| (field, trigger)))
+            .filter(|(field, trigger)| trigger.sets_column(field.name()))
+    }
+
+    pub fn fields_set_on_insert(&self) -> impl Iterator<Item = &Field> {
+        let set = self.fields_set_by_triggers().filter(|(_, trigger)| trigger.on_insert);
+        set.map(|(field, _)| field).unique_by(|field| field.name())
+    }
+
+    /// For history: whether nothing but rowsync keeps a key from having two open versions.
+    pub fn can_be_open_twice(&self) -> bool {
+        let marker = self.track.valid_to.as_ref().or(self.track.is_current.as_ref().map(|flag| &flag.column));
+        marker.is_some_and(|marker| !self.table().is_unique_on(&[self.key_names(), vec![&marker.name]].concat()))
+    }
+
+    pub fn fate(&self, key: &ForeignKey, catalog: &Catalog) -> Fate {
+        match (key.on_delete, self.spec.on_referenced) {
+            (_, OnReferenced::Never) => Fate::Blocks,
+            (Rule::Cascade, _) => Fate::Deleted,
+            (Rule::Detach, _) => Fate::Detached,
+            (_, OnReferenced::Cascade) => Fate::Deleted,
+            (_, OnReferenced::SetNull) if key.is_clearable(catalog) => Fate::Detached,
+            _ => Fate::Blocks,
+        }
     }
 
     pub fn is_key(&self, field: &Field) -> bool {
@@ -198,7 +268,7 @@ impl BoundSync {
         self.target.tables.iter().any(|own| own.name == *table)
     }
 
-    pub fn applies(&self, operation: crate::spec::Operation) -> bool {
+    pub fn applies(&self, operation: Operation) -> bool {
         self.spec.apply.as_ref().is_none_or(|operations| operations.contains(&operation))
     }
 
@@ -211,7 +281,14 @@ impl BoundSync {
     /// Whether rows can really leave the table.
     pub fn removes_rows(&self) -> bool {
         let deletes = self.deletes_missing() || matches!(self.mode, Mode::Changes | Mode::Overwrite);
-        deletes && self.applies(crate::spec::Operation::Delete) && !self.soft_deletes && self.mode != Mode::History
+        deletes && self.applies(Operation::Delete) && !self.soft_deletes && self.mode != Mode::History
+    }
+}
+
+impl Source {
+    /// A query counts as one.
+    pub fn shard_count(&self) -> usize {
+        self.shards.len().max(1)
     }
 }
 

@@ -1,16 +1,24 @@
 //! The keys that refine a sync, and the rules about which of them go together.
 
+use std::time::Duration;
+
 use itertools::Itertools;
 
 use super::{Binder, BoundSync, OpColumn, Reject, Source, Watermark, fragment::OrderTerm, require_column};
 use crate::{
-    schema::{Kind, find_column},
     dialect::Can,
     error::{At, Error, Result, bail},
+    schema::{Kind, find_column},
     spec::{List, Lookback, Mode, Operation, RejectSpec, Text},
 };
 
-const DEFAULT_LOOKBACK_SECONDS: f64 = 3600.0;
+const DEFAULT_LOOKBACK: Duration = Duration::from_hours(1);
+
+/// The terms as one text, since YAML splits `[coalesce(a, b)]` at its comma.
+pub(super) fn order_list(terms: &List<Text>) -> String {
+    let may_end_in_comment = |term: &Text| term.contains("--") || term.contains('#');
+    terms.iter().map(|term| if may_end_in_comment(term) { format!("{}\n", term.0) } else { term.0.clone() }).join(", ")
+}
 
 impl Binder<'_> {
     pub(super) fn op(&self, source: &Source) -> Result<Option<OpColumn>> {
@@ -63,7 +71,7 @@ impl Binder<'_> {
 
     pub(super) fn watermark(&self, source: &Source) -> Result<Option<Watermark>> {
         let Some(spec) = &self.spec.watermark else { return Ok(None) };
-        let dialect = &self.reader.sql.dialect;
+        let dialect = self.reader.dialect;
         dialect.require(Can::Variables, "`watermark`")?;
         let column = self.source_column(source, &spec.column).at("column")?;
         let (name, declared) = (&column.name, &column.declared);
@@ -76,13 +84,14 @@ impl Binder<'_> {
             }
             _ => bail!("column", "`{name}` is {declared}, and a watermark must be a time or a number"),
         };
-        let lookback = match (spec.lookback, is_time) {
-            (None, true) => DEFAULT_LOOKBACK_SECONDS,
-            (None | Some(Lookback::Amount(0.0)), _) => 0.0,
-            (Some(Lookback::Time(duration)), true) => duration.as_secs_f64().ceil(),
-            (Some(Lookback::Amount(amount)), false) => amount,
-            (Some(_), true) => bail!("lookback", "`{name}` is a time, so `lookback` needs a unit, as in 30m"),
-            (Some(_), false) => bail!("lookback", "`{name}` is a number, so `lookback` is a number too"),
+        let (lookback, delay) = match (spec.lookback.unwrap_or(Lookback::Time(DEFAULT_LOOKBACK)), is_time) {
+            (Lookback::Amount(0.0), _) => (0.0, None),
+            (Lookback::Time(duration), true) => (duration.as_secs_f64().ceil(), None),
+            (Lookback::Time(duration), false) => (0.0, Some(duration)),
+            (Lookback::Amount(amount), false) => (amount, None),
+            (Lookback::Amount(_), true) => {
+                bail!("lookback", "`{name}` is a time, so `lookback` needs a unit, as in 30m")
+            }
         };
         let refresh_mirrors = match (spec.full_refresh, self.mode) {
             (None, _) => false,
@@ -94,6 +103,7 @@ impl Binder<'_> {
             column,
             is_time,
             lookback,
+            delay,
             full_refresh_every: spec.full_refresh_every.map(|period| period.0),
             refresh_mirrors,
         }))
@@ -101,12 +111,12 @@ impl Binder<'_> {
 
     pub(super) fn dedupe(&self, source: &Source) -> Result<Vec<OrderTerm>> {
         let Some(terms) = &self.spec.dedupe else { return Ok(Vec::new()) };
-        self.reader.sql.dialect.require(Can::WindowFunctions, "`dedupe`")?;
-        self.reader.order(&terms.iter().map(|term| &term.0).join(", "), source.owner())
+        self.reader.dialect.require(Can::WindowFunctions, "`dedupe`")?;
+        self.reader.order(&order_list(terms), source.owner(), self.catalog)
     }
 
     pub(super) fn reject(&self, spec: &RejectSpec) -> Result<Reject> {
-        self.reader.sql.dialect.require(Can::Variables, "`reject`")?;
+        self.reader.dialect.require(Can::Variables, "`reject`")?;
         let into = self.own_table(&spec.into).at("into")?;
         if let Some(table) = self.catalog.tables.get(&into) {
             for name in ["sync_name", "rejected_at", "reason", "row_data"] {
@@ -118,33 +128,35 @@ impl Binder<'_> {
         Ok(Reject { into, max: spec.max })
     }
 
-    /// Fills in what depends on the whole job, and refuses keys that do not go together.
-    pub(super) fn finish(&self, job: &mut BoundSync) -> Result<()> {
-        let dialect = &self.reader.sql.dialect;
-        let fragments = job
+    /// Fills in what depends on the whole sync, and refuses keys that do not go together.
+    pub(super) fn finish(&self, sync: &mut BoundSync) -> Result<()> {
+        let dialect = self.reader.dialect;
+        let fragments = sync
             .source
             .query
             .iter()
-            .chain(&job.source.filter)
-            .chain(&job.target.scope)
-            .chain(job.fields.iter().map(|field| &field.value));
+            .chain(&sync.source.filter)
+            .chain(&sync.target.scope)
+            .chain(&sync.target.shard_by)
+            .chain(sync.dedupe.iter().map(|term| &term.value))
+            .chain(sync.fields.iter().map(|field| &field.value));
         let named = fragments.flat_map(|fragment| &fragment.tables).map(|name| {
             self.catalog.find(name, dialect).ok().flatten().ok_or_else(|| self.catalog.place(name, dialect))
         });
-        let tables: Vec<_> = named.chain(job.source.shards.iter().map(|shard| Ok(shard.table.clone()))).collect();
-        job.reads_view = tables.iter().flatten().any(|table| table.is_view);
-        job.reads = tables
+        let tables: Vec<_> = named.chain(sync.source.shards.iter().map(|shard| Ok(shard.table.clone()))).collect();
+        sync.reads_view = tables.iter().flatten().any(|table| table.is_view);
+        sync.reads = tables
             .into_iter()
             .map(|table| table.map_or_else(|name| name, |table| table.name.clone()))
             .unique()
             .collect();
         if let Some(name) = &self.spec.split_key {
-            let copied: Vec<_> = job.fields.iter().map(|field| field.column.clone()).collect();
-            let name = &require_column(&job.name, name, &copied).at("split_key")?.name;
-            job.split_key = job.fields.iter().position(|field| field.name() == name);
+            let copied: Vec<_> = sync.fields.iter().map(|field| field.column.clone()).collect();
+            let name = &require_column(&sync.name, name, &copied).at("split_key")?.name;
+            sync.split_key = sync.fields.iter().position(|field| field.name() == name);
         }
-        self.check_mode(job)?;
-        self.check_target(job)?;
+        self.check_mode(sync)?;
+        self.check_target(sync)?;
         if let Some(at) = self.spec.hints.iter().position(|hint| {
             !hint.chars().all(|c| c.is_alphanumeric() || " _,()=@.'".contains(c)) || hint.matches('\'').count() % 2 == 1
         }) {
@@ -156,27 +168,27 @@ impl Binder<'_> {
         Ok(())
     }
 
-    fn check_mode(&self, job: &BoundSync) -> Result<()> {
+    fn check_mode(&self, sync: &BoundSync) -> Result<()> {
         let (spec, mode) = (self.spec, self.mode);
         let is_partial =
-            job.source.filter.is_some() || job.source.query.as_ref().is_some_and(|query| query.has_variables);
+            sync.source.filter.is_some() || sync.source.query.as_ref().is_some_and(|query| query.has_variables);
         if is_partial
-            && job.deletes_missing()
-            && job.applies(Operation::Delete)
+            && sync.deletes_missing()
+            && sync.applies(Operation::Delete)
             && spec.target.as_ref().is_some_and(|target| target.scope.is_none())
         {
             bail!("target", "this sync reads part of its source, so it would delete every other row of the target: `target.where` is required";
                 "write the part of the target that it owns, as in target: {{table: …, where: …}}, or `where: \"true\"` for the whole table");
         }
         let conflicts = [
-            ("watermark", job.watermark.is_some() && mode == Mode::Reload, "`mode: reload`, which reads everything"),
+            ("watermark", sync.watermark.is_some() && mode == Mode::Reload, "`mode: reload`, which reads everything"),
             (
                 "watermark",
-                job.watermark.is_some() && job.key.is_empty(),
+                sync.watermark.is_some() && sync.key.is_empty(),
                 "a sync without a key, because rows at the mark are read again and would be added twice",
             ),
-            ("dedupe", spec.dedupe.is_some() && job.key.is_empty(), "a sync without a key"),
-            ("apply", spec.apply.is_some() && mode == Mode::Reload && job.key.is_empty(), "a reload without a key"),
+            ("dedupe", spec.dedupe.is_some() && sync.key.is_empty(), "a sync without a key"),
+            ("apply", spec.apply.is_some() && mode == Mode::Reload && sync.key.is_empty(), "a reload without a key"),
             (
                 "commit_every",
                 spec.commit_every.is_some() && mode == Mode::Reload,
@@ -184,16 +196,16 @@ impl Binder<'_> {
             ),
             (
                 "commit_every",
-                spec.commit_every.is_some() && job.key.is_empty(),
+                spec.commit_every.is_some() && sync.key.is_empty(),
                 "a sync without a key, which could not resume",
             ),
-            ("deletes", job.soft_deletes && job.key.is_empty() && mode == Mode::Reload, "a reload without a key"),
+            ("deletes", sync.soft_deletes && sync.key.is_empty() && mode == Mode::Reload, "a reload without a key"),
             (
                 "update_columns",
                 spec.update_columns.is_some() && matches!(mode, Mode::Overwrite | Mode::Reload | Mode::History),
                 "a mode that writes whole rows",
             ),
-            ("target.tables", job.is_sharded() && mode == Mode::History, "`mode: history`"),
+            ("target.tables", sync.is_sharded() && mode == Mode::History, "`mode: history`"),
         ];
         match conflicts.iter().find(|(_, conflicts, _)| *conflicts) {
             Some((key, _, other)) => bail!(key, "`{key}` does not go with {other}"),
@@ -201,9 +213,9 @@ impl Binder<'_> {
         }
     }
 
-    fn check_target(&self, job: &BoundSync) -> Result<()> {
-        let (table, title) = (job.table(), &job.table().name.name);
-        if let Some(engine) = job
+    fn check_target(&self, sync: &BoundSync) -> Result<()> {
+        let (table, title) = (sync.table(), &sync.table().name.name);
+        if let Some(engine) = sync
             .target
             .tables
             .iter()
@@ -216,21 +228,21 @@ impl Binder<'_> {
             .columns
             .iter()
             .map(|column| &column.name)
-            .find(|name| name.starts_with("rowsync_") && job.field(name).is_some())
+            .find(|name| name.starts_with("rowsync_") && sync.field(name).is_some())
         {
             bail!("target", "`{name}` cannot be copied, because rowsync uses names that start with rowsync_"; "list it under `exclude`");
         }
-        if let Some(name) = job
+        if let Some(name) = sync
             .target
             .shard_by
             .iter()
             .flat_map(|by| by.columns())
-            .find(|name| !job.field(name).is_some_and(|field| field.updated || job.is_key(field)))
+            .find(|name| !sync.field(name).is_some_and(|field| field.updated || sync.is_key(field)))
         {
             bail!("target.shard_by", "`shard_by` reads `{name}`, which is not copied on every write");
         }
-        let versions_clash = table.is_unique_on(&job.key_names())
-            || table.unique_indexes().any(|index| !index.partial && index.columns == job.key_names());
+        let versions_clash = table.is_unique_on(&sync.key_names())
+            || table.unique_indexes().any(|index| !index.partial && index.columns == sync.key_names());
         if self.mode == Mode::History && versions_clash {
             bail!("key", "`{title}` has a unique index on the key alone, so it cannot hold two versions of a row"; "add the `valid_from` column to that index");
         }

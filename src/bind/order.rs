@@ -8,7 +8,7 @@ use petgraph::{
     graphmap::DiGraphMap,
 };
 
-use super::{BoundSync, Fate};
+use super::{BoundSync, Fate, Hook};
 use crate::schema::{Catalog, ForeignKey, TableName};
 
 /// Which syncs write and read each table, as ascending indexes.
@@ -33,11 +33,14 @@ struct Effects<'a> {
     reads_view: bool,
 }
 
-/// Sorts the syncs and gives each its place.
-pub fn arrange(syncs: Vec<BoundSync>, catalog: &Catalog) -> Vec<BoundSync> {
+/// Sorts the syncs and gives each its place. `first_hooks` go before those of the first.
+pub fn arrange(syncs: Vec<BoundSync>, first_hooks: Vec<Hook>, catalog: &Catalog) -> Vec<BoundSync> {
     let order = Uses::new(&syncs, catalog).sorted();
     let mut unplaced: Vec<_> = syncs.into_iter().map(Some).collect();
     let mut syncs: Vec<_> = order.into_iter().filter_map(|at| unplaced[at].take()).collect();
+    if let Some(first) = syncs.first_mut() {
+        first.pre_sql.splice(..0, first_hooks);
+    }
     let waves = Uses::new(&syncs, catalog).waves();
     for (sync, (wave, depends_on_earlier)) in syncs.iter_mut().zip(waves) {
         (sync.place.wave, sync.place.depends_on_earlier) = (wave, depends_on_earlier);
@@ -66,8 +69,10 @@ impl<'a> Effects<'a> {
 
     /// Whether these can change what `later` finds.
     fn bear_on(&self, later: &Self) -> bool {
-        let changes_sources = [&self.written, &self.cascaded, &self.triggered].iter().any(|changed| !changed.is_disjoint(&later.read));
-        let changes_targets = [&self.written, &self.updated, &self.triggered].iter().any(|changed| !changed.is_disjoint(&later.written));
+        let changes_sources =
+            [&self.written, &self.cascaded, &self.triggered].iter().any(|changed| !changed.is_disjoint(&later.read));
+        let changes_targets =
+            [&self.written, &self.updated, &self.triggered].iter().any(|changed| !changed.is_disjoint(&later.written));
         self.has_hooks || changes_sources || changes_targets || later.reads_view && !self.written.is_empty()
     }
 }
@@ -86,15 +91,22 @@ impl<'a> Uses<'a> {
     /// The tables below a sync's target, whose rows its deletes may have to wait for.
     fn descendants(&self, sync: &'a BoundSync) -> Vec<&'a TableName> {
         let keys = &self.catalog.foreign_keys;
-        let children = targets(sync).filter(|_| sync.removes_rows()).flat_map(|table| keys.to(table)).map(|key| &key.child);
+        let children =
+            targets(sync).filter(|_| sync.removes_rows()).flat_map(|table| keys.to(table)).map(|key| &key.child);
         keys.descend(children, |_| true)
     }
 
     /// The other tables that the spec uses and that the target's triggers name.
     fn triggered(&self, sync: &'a BoundSync) -> Vec<&'a TableName> {
         let triggers = sync.target.tables.iter().flat_map(|table| &table.triggers).collect_vec();
-        let used = (!triggers.is_empty()).then(|| self.writers.keys().chain(self.readers.keys())).into_iter().flatten().copied();
-        used.filter(|table| !sync.writes_to(table) && triggers.iter().any(|trigger| trigger.changes_table(&table.name))).sorted().collect()
+        let used = (!triggers.is_empty())
+            .then(|| self.writers.keys().chain(self.readers.keys()))
+            .into_iter()
+            .flatten()
+            .copied();
+        used.filter(|table| !sync.writes_to(table) && triggers.iter().any(|trigger| trigger.changes_table(&table.name)))
+            .sorted()
+            .collect()
     }
 
     fn effects(&self, sync: &'a BoundSync) -> Effects<'a> {
@@ -103,7 +115,8 @@ impl<'a> Uses<'a> {
         let deleted = keys.descend(targets(sync).filter(|_| sync.removes_rows()), |key| fate(key) == Fate::Deleted);
         let acting = deleted.into_iter().flat_map(|table| keys.to(table)).filter(|key| fate(key) != Fate::Blocks);
         let is_updated = |name: &String| sync.field(name).is_some_and(|field| field.updated && !sync.is_key(field));
-        let following = keys.to(&sync.table().name).filter(|key| !key.on_update.forbids() && key.referenced.iter().any(is_updated));
+        let following =
+            keys.to(&sync.table().name).filter(|key| !key.on_update.forbids() && key.referenced.iter().any(is_updated));
         Effects {
             written: targets(sync).collect(),
             read: sync.reads.iter().collect(),
@@ -122,9 +135,14 @@ impl<'a> Uses<'a> {
             let own = self.effects(sync);
             // Late deletes happen in the wave of the last child, and a reader must see them too.
             let parents = sync.reads.iter().flat_map(|table| self.writers(table)).filter(|&&parent| parent < at);
-            let awaits_deletes = parents.flat_map(|&parent| self.descendants(&self.syncs[parent])).any(|table| in_wave.written.contains(table));
-            let is_read_before = [&own.written, &own.cascaded].iter().any(|changed| !changed.is_disjoint(&in_wave.read));
-            if at > 0 && (in_wave.bear_on(&own) || own.has_hooks || in_wave.reads_view || is_read_before || awaits_deletes) {
+            let awaits_deletes = parents
+                .flat_map(|&parent| self.descendants(&self.syncs[parent]))
+                .any(|table| in_wave.written.contains(table));
+            let is_read_before =
+                [&own.written, &own.cascaded].iter().any(|changed| !changed.is_disjoint(&in_wave.read));
+            if at > 0
+                && (in_wave.bear_on(&own) || own.has_hooks || in_wave.reads_view || is_read_before || awaits_deletes)
+            {
                 (in_wave, wave) = (Effects::default(), wave + 1);
             }
             let depends_on_earlier = earlier.bear_on(&own);
@@ -141,12 +159,15 @@ impl<'a> Uses<'a> {
         let latest_first = self.syncs.iter().rev().flat_map(|sync| targets(sync).map(|table| (table, sync.place.wave)));
         let last_wave_below = keys.label_ancestors(latest_first);
         let late_part = |(at, sync): (usize, &BoundSync)| {
-            let is_late = |key: &&ForeignKey| !sync.is_sharded() && self.writers(&key.parent).last().is_some_and(|&last| last >= at);
+            let is_late = |key: &&ForeignKey| {
+                !sync.is_sharded() && self.writers(&key.parent).last().is_some_and(|&last| last >= at)
+            };
             let late_keys = keys.of(&sync.table().name).filter(is_late).cloned().collect_vec();
             let children = targets(sync).filter_map(|table| last_wave_below.get(table).copied()).max();
             let is_own_parent = targets(sync).flat_map(|table| keys.to(table)).any(|key| key.child == key.parent);
             let deletes_late = sync.removes_rows() && !sync.key.is_empty() && (children.is_some() || is_own_parent);
-            let parents = late_keys.iter().filter(|key| key.parent != key.child).flat_map(|key| self.writers(&key.parent));
+            let parents =
+                late_keys.iter().filter(|key| key.parent != key.child).flat_map(|key| self.writers(&key.parent));
             let awaited = parents.map(|&parent| self.syncs[parent].place.wave).chain(children.filter(|_| deletes_late));
             let last_wave = awaited.fold(sync.place.wave, usize::max);
             (late_keys, deletes_late, last_wave)
@@ -158,16 +179,29 @@ impl<'a> Uses<'a> {
     /// nullable ones, a table that triggers fill, the spec's order between syncs that share a table,
     /// and a sync that reads a parent after the children that its deletes wait for.
     fn constraints(&self) -> Vec<(usize, usize)> {
-        let keys = self.catalog.foreign_keys.iter().filter(|key| key.child != key.parent).sorted_by_key(|key| key.is_clearable(self.catalog));
-        let by_key = keys.flat_map(|key| self.writers(&key.parent).iter().copied().cartesian_product(self.writers(&key.child).iter().copied()));
+        let keys = self
+            .catalog
+            .foreign_keys
+            .iter()
+            .filter(|key| key.child != key.parent)
+            .sorted_by_key(|key| key.is_clearable(self.catalog));
+        let by_key = keys.flat_map(|key| {
+            self.writers(&key.parent).iter().copied().cartesian_product(self.writers(&key.child).iter().copied())
+        });
         let (mut by_trigger, mut by_spec, mut by_deletes) = (Vec::new(), Vec::new(), Vec::new());
         for (at, sync) in self.syncs.iter().enumerate() {
             let is_earlier = |other: &usize| *other < at;
-            by_trigger.extend(self.triggered(sync).into_iter().flat_map(|table| self.writers(table)).map(|&filled| (at, filled)));
+            by_trigger.extend(
+                self.triggered(sync).into_iter().flat_map(|table| self.writers(table)).map(|&filled| (at, filled)),
+            );
             let read = sync.reads.iter().flat_map(|table| self.writers(table)).copied().filter(is_earlier);
-            let users = targets(sync).flat_map(|table| self.writers(table).iter().chain(self.readers.get(table).into_iter().flatten()));
-            by_spec.extend(read.clone().chain(users.copied().filter(is_earlier)).sorted().dedup().map(|earlier| (earlier, at)));
-            let children = read.flat_map(|parent| self.descendants(&self.syncs[parent])).flat_map(|table| self.writers(table));
+            let users = targets(sync)
+                .flat_map(|table| self.writers(table).iter().chain(self.readers.get(table).into_iter().flatten()));
+            by_spec.extend(
+                read.clone().chain(users.copied().filter(is_earlier)).sorted().dedup().map(|earlier| (earlier, at)),
+            );
+            let children =
+                read.flat_map(|parent| self.descendants(&self.syncs[parent])).flat_map(|table| self.writers(table));
             by_deletes.extend(children.map(|&child| (child, at)));
         }
         by_key.chain(by_trigger).chain(by_spec).chain(by_deletes).collect()
@@ -177,7 +211,8 @@ impl<'a> Uses<'a> {
     fn sorted(&self) -> Vec<usize> {
         let constraints = self.constraints();
         let components = kosaraju_scc(&DiGraphMap::<usize, ()>::from_edges(&constraints));
-        let component: HashMap<_, _> = components.iter().enumerate().flat_map(|(at, syncs)| syncs.iter().map(move |&sync| (sync, at))).collect();
+        let component: HashMap<_, _> =
+            components.iter().enumerate().flat_map(|(at, syncs)| syncs.iter().map(move |&sync| (sync, at))).collect();
         let mut in_cycles = DiGraphMap::<usize, ()>::new();
         let mut predecessors = vec![Vec::new(); self.syncs.len()];
         for (before, after) in constraints {

@@ -4,27 +4,28 @@ use itertools::Itertools;
 
 use super::{Binder, Flag, Track, Watermark, require_column};
 use crate::{
-    schema::{Column, Kind, Table},
     error::{At, Error, Result, bail},
+    schema::{Column, Kind, Table},
     spec::{Deletes, FlagSpec, Mode, Scalar, Text},
 };
 
 impl Binder<'_> {
     /// The `track` columns as rowsync would create them.
     pub(super) fn tracked_columns(&self) -> Vec<Column> {
-        let dialect = &self.reader.sql.dialect;
+        let dialect = self.reader.dialect;
         let track = &self.spec.track;
         let valid_to = track.valid_to.as_ref().map(|valid_to| valid_to.column.clone());
         let times = [&track.changed_at, &track.created_at, &track.deleted_at, &track.valid_from, &valid_to]
             .into_iter()
             .flatten()
-            .map(|name| (name, dialect.spell("time_type", &[])));
+            .map(|name| (name, dialect.own_types.time.clone()));
         let flag_type = |flag: &FlagSpec| {
-            dialect.spell(if matches!(flag.yes, Some(Scalar::Text(_))) { "label_type" } else { "flag_type" }, &[])
+            if matches!(flag.yes, Some(Scalar::Text(_))) { &dialect.own_types.label } else { &dialect.own_types.flag }
+                .clone()
         };
         let flags =
             [&track.deleted_flag, &track.is_current].into_iter().flatten().map(|flag| (&flag.column, flag_type(flag)));
-        let label = track.change_type.iter().map(|name| (name, dialect.spell("label_type", &[])));
+        let label = track.change_type.iter().map(|name| (name, dialect.own_types.label.clone()));
         label
             .chain(times)
             .chain(flags)

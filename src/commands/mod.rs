@@ -1,23 +1,28 @@
 //! The library's entry points, one for each command.
 
 mod check;
+#[cfg(feature = "cli")]
+pub mod demo;
 mod explain;
 mod init;
 mod options;
-mod session;
+mod rights;
+mod server;
+mod workspace;
 
 pub use check::{Findings, check};
 pub use init::init;
 pub use options::*;
-use session::{Opening, Session};
+use workspace::{Needs, Workspace};
 
 use crate::{
-    schema::TableName,
-    error::{Error, ErrorKind, Result},
     bind::parse_table_name,
+    dialect::Can,
+    emit::{Format, Plan, Script},
+    error::{Error, ErrorKind, Result},
     plan::{Intent, Settings},
-    emit::{Format, Printer},
     run::Report,
+    schema::TableName,
     spec::{Spec, Strategy},
 };
 
@@ -26,17 +31,17 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     runtime.map_err(|cause| Error::new(ErrorKind::Failed, format!("cannot start: {cause}")))?.block_on(work)
 }
 
-/// Opens a session for `work`, closes it after, and points errors at the spec.
-fn in_session<T>(
+/// Opens a workspace for `work`, closes it after, and points errors at the spec.
+fn in_workspace<T>(
     spec: &Spec,
     options: &Options,
-    opening: Opening,
-    work: impl AsyncFnOnce(&mut Session) -> Result<T>,
+    needs: Needs,
+    work: impl AsyncFnOnce(&mut Workspace) -> Result<T>,
 ) -> Result<T> {
     let outcome = block_on(async {
-        let mut session = Session::open(spec, options, opening).await?;
-        let outcome = work(&mut session).await;
-        session.close().await;
+        let mut workspace = Workspace::open(spec, options, needs).await?;
+        let outcome = work(&mut workspace).await;
+        workspace.close().await;
         outcome
     });
     outcome.map_err(|error| spec.locate(error))
@@ -45,11 +50,11 @@ fn in_session<T>(
 /// Counts what a run would do. It needs SELECT rights alone, unless it stores the comparison.
 pub fn plan(spec: &Spec, options: &Options, shown: &PlanOptions) -> Result<Report> {
     let into = shown.into.as_deref().map(parse_table_name).transpose()?;
-    in_session(spec, options, Opening { also: into.clone(), ..Opening::default() }, async |session| {
-        let into = into.map(|written| comparison_table(session, &written)).transpose()?;
-        let settings = Settings { sample_rows: shown.rows, into, ..session.settings(Intent::Count) };
-        let plan = session.plan(&settings)?;
-        let mut report = session.carry_out(&plan, &settings).await?;
+    in_workspace(spec, options, Needs { also: into.clone(), ..Needs::default() }, async |workspace| {
+        let into = into.map(|written| comparison_table(workspace, &written)).transpose()?;
+        let settings = Settings { sample_rows: shown.rows, into, ..workspace.settings(Intent::Count) };
+        let program = workspace.compile(&settings)?;
+        let mut report = workspace.carry_out(&program, &settings).await?;
         for sync in &mut report.syncs {
             // Half of the sample goes to deletes if there are enough of both kinds.
             let deletes = sync.rows.iter().filter(|row| row.change == "delete").count();
@@ -58,21 +63,21 @@ pub fn plan(spec: &Spec, options: &Options, shown: &PlanOptions) -> Result<Repor
             sync.rows.truncate(shown.rows as usize);
         }
         if shown.explain {
-            explain::add_plans(session, &mut report).await?;
+            explain::add_plans(workspace, &mut report).await?;
         }
         Ok(report)
     })
 }
 
 /// `--into` replaces a table only if an earlier `--into` made it.
-fn comparison_table(session: &Session, written: &TableName) -> Result<TableName> {
-    let (catalog, dialect) = (&session.catalog, &session.sql.dialect);
-    let [job] = &session.jobs[..] else {
+fn comparison_table(workspace: &Workspace, written: &TableName) -> Result<TableName> {
+    let (catalog, dialect) = (&workspace.catalog, &workspace.printer.dialect);
+    let [sync] = &workspace.syncs[..] else {
         return Err(Error::invalid("--into stores the comparison of one sync").help("choose it with --only"));
     };
     match catalog.find(written, dialect)? {
         None => Ok(catalog.place(written, dialect)),
-        Some(table) if job.reads.contains(&table.name) || job.writes_to(&table.name) => {
+        Some(table) if sync.reads.contains(&table.name) || sync.writes_to(&table.name) => {
             Err(Error::invalid(format!("--into: this sync uses `{written}` itself")))
         }
         Some(table) if table.column("rowsync_op").is_some() && table.column("rowsync_n").is_some() => {
@@ -85,62 +90,68 @@ fn comparison_table(session: &Session, written: &TableName) -> Result<TableName>
 
 /// Makes the targets follow their sources.
 pub fn run(spec: &Spec, options: &Options) -> Result<Report> {
-    in_session(spec, options, Opening::default(), async |session| {
-        let mut settings = session.settings(Intent::Run);
-        let mut plan = session.plan(&settings)?;
+    in_workspace(spec, options, Needs::default(), async |workspace| {
+        let mut settings = workspace.settings(Intent::Run);
+        let mut program = workspace.compile(&settings)?;
         // One connection can do with temporary tables, and the direct strategy with none.
         for humbler in [Settings { workers: 1, ..settings.clone() }, Settings { may_create: false, ..settings.clone() }]
         {
-            if plan.syncs.iter().all(|sync| sync.strategy != Strategy::Staged)
-                || check::may_create(session, &plan).await
+            if program.syncs.iter().all(|sync| sync.strategy != Strategy::Staged)
+                || rights::barred_schema(workspace, &program).await.is_none()
             {
                 break;
             }
             settings = humbler;
-            plan = session.plan(&settings)?;
+            program = workspace.compile(&settings)?;
         }
-        session.carry_out(&plan, &settings).await
+        workspace.carry_out(&program, &settings).await
     })
 }
 
 /// Reverts the last run that changed anything, for the syncs that have `backup`.
 pub fn undo(spec: &Spec, options: &Options) -> Result<Report> {
-    in_session(spec, options, Opening::default(), async |session| {
+    in_workspace(spec, options, Needs::default(), async |workspace| {
         // The run to undo is named by a variable, which other connections would not have.
-        let settings = Settings { allow_mass_delete: true, workers: 1, ..session.settings(Intent::Run) };
-        session.reverse(&settings)?;
-        let plan = session.plan(&settings)?;
-        session.carry_out(&plan, &settings).await
+        let settings = Settings { allow_mass_delete: true, workers: 1, ..workspace.settings(Intent::Run) };
+        workspace.reverse(&settings)?;
+        let program = workspace.compile(&settings)?;
+        workspace.carry_out(&program, &settings).await
     })
 }
 
 /// The SQL that does what `run` does. It changes nothing.
 pub fn sql(spec: &Spec, options: &Options, printing: &SqlOptions) -> Result<String> {
-    let opening = Opening { offline: Some(&printing.offline), parameters: &printing.params, ..Opening::default() };
-    in_session(spec, options, opening, async |session| {
+    let needs = Needs { offline: Some(&printing.offline), parameters: &printing.params, ..Needs::default() };
+    in_workspace(spec, options, needs, async |workspace| {
         let SqlOptions { format, no_transaction, params, undo, .. } = printing;
-        // A procedure on an engine with stable reads cannot choose its isolation level.
         let inherits_transaction =
-            *format == Format::Procedure && session.sql.dialect.can(crate::dialect::Can::StableReads);
+            *format == Format::Procedure && workspace.printer.dialect.can(Can::ProcedureInheritsTransaction);
         let mut settings = Settings {
             owns_transaction: !no_transaction && !inherits_transaction,
             single_statement: *format == Format::Single,
-            ..session.settings(Intent::Print)
+            ..workspace.settings(Intent::Print)
         };
         if *undo {
             settings.allow_mass_delete = true;
-            session.reverse(&settings)?;
+            workspace.reverse(&settings)?;
         }
-        let plan = session.plan(&settings)?;
-        Printer {
-            sql: &session.sql,
+        let program = workspace.compile(&settings)?;
+        Script {
+            printer: &workspace.printer,
             spec,
-            plan: &plan,
-            origin: session.catalog.origin,
+            program: &program,
+            origin: workspace.catalog.origin,
             format: *format,
             transaction: !no_transaction,
             parameters: params,
         }
         .print()
+    })
+}
+
+/// The steps that `run` would take, with their SQL and their hazards. It changes nothing.
+pub fn compile(spec: &Spec, options: &Options, offline: &Offline) -> Result<Plan> {
+    in_workspace(spec, options, Needs { offline: Some(offline), ..Needs::default() }, async |workspace| {
+        Ok(Plan::of(&workspace.compile(&workspace.settings(Intent::Run))?, &workspace.printer))
     })
 }

@@ -16,8 +16,8 @@ use sqlx::{
 use super::address::{Address, Options};
 use crate::{
     dialect::{Dialect, text_version},
-    error::{Error, ErrorKind, Result},
     emit::Printer,
+    error::{Error, ErrorKind, Result},
     sql::{text_literal, word},
 };
 
@@ -184,7 +184,10 @@ impl Connection {
     }
 
     pub async fn apply(&mut self, printer: &Printer, settings: &[(String, String)]) -> Result<()> {
-        let statements: Vec<_> = settings.iter().map(|(name, value)| printer.expr(&printer.dialect.spell.setting.of([&word(name), &word(value)]))).collect();
+        let statements: Vec<_> = settings
+            .iter()
+            .map(|(name, value)| printer.expr(&printer.dialect.spell.setting.of([&word(name), &word(value)])))
+            .collect();
         if statements.is_empty() { Ok(()) } else { self.execute(&statements.join(";\n")).await }
     }
 

@@ -1,6 +1,7 @@
 //! What an engine can do and how it spells things, read from the files in `dialects/` and checked whole.
 
 mod capability;
+mod lexicon;
 mod pattern;
 mod spellings;
 
@@ -9,6 +10,7 @@ use std::{collections::HashMap, time::Duration};
 pub use capability::Can;
 use include_dir::{Dir, include_dir};
 use indexmap::IndexMap;
+pub use lexicon::Lexicon;
 pub use pattern::{Part, Pattern, Spelling, Strength};
 use serde::Deserialize;
 use serde_yaml::Value;
@@ -24,15 +26,6 @@ const BASE: &str = "standard";
 enum Support {
     Always(bool),
     Since(String),
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Grammar {
-    Mysql,
-    Postgres,
-    Sqlite,
-    Generic,
 }
 
 /// How a literal is written when it holds characters that a host or a session mode would misread.
@@ -137,7 +130,7 @@ fn listed(settings: &Settings) -> Vec<(String, String)> {
 #[serde(deny_unknown_fields)]
 pub struct Dialect {
     pub title: String,
-    parser: Grammar,
+    pub lexicon: Lexicon,
     pub quote: char,
     pub escapes: Escapes,
     /// What happens to an unquoted name.
@@ -230,16 +223,6 @@ impl Dialect {
         let milliseconds = timeout.as_millis().max(1).to_string();
         let fill = |value: String| value.replace("<seconds>", &seconds).replace("<milliseconds>", &milliseconds);
         self.settings_for(purpose).into_iter().map(|(name, value)| (name, fill(value))).collect()
-    }
-
-    pub fn grammar(&self) -> &'static dyn sqlparser::dialect::Dialect {
-        use sqlparser::dialect::{GenericDialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
-        match self.parser {
-            Grammar::Mysql => &MySqlDialect {},
-            Grammar::Postgres => &PostgreSqlDialect {},
-            Grammar::Sqlite => &SQLiteDialect {},
-            Grammar::Generic => &GenericDialect {},
-        }
     }
 
     /// The name that the server makes of an unquoted one.

@@ -9,7 +9,11 @@ use super::Spelling;
 
 type Written = HashMap<String, Option<String>>;
 
-fn take<const N: usize>(written: &mut Written, name: &str, arguments: [&str; N]) -> Result<Option<Spelling<N>>, String> {
+fn take<const N: usize>(
+    written: &mut Written,
+    name: &str,
+    arguments: [&str; N],
+) -> Result<Option<Spelling<N>>, String> {
     let text = written.remove(name).flatten();
     text.map(|text| Spelling::parse(&text, arguments).map_err(|cause| format!("`{name}`: {cause}"))).transpose()
 }

@@ -33,9 +33,13 @@ impl Script<'_> {
     fn rights(&self) -> String {
         let (program, home) = (self.program, &self.printer.home);
         let by_table = program.rights.iter().chunk_by(|(table, _)| table);
-        let on_tables = by_table.into_iter().map(|(table, rights)| (rights.map(|(_, right)| right).join(", "), table.label(home)));
-        let schema_label = |schema: &String| if schema.is_empty() || schema == home { "the schema".into() } else { format!("the schema {schema}") };
-        let by_schema = program.creates.iter().map(|(schema, creation)| (schema_label(schema), creation)).into_group_map();
+        let on_tables =
+            by_table.into_iter().map(|(table, rights)| (rights.map(|(_, right)| right).join(", "), table.label(home)));
+        let schema_label = |schema: &String| {
+            if schema.is_empty() || schema == home { "the schema".into() } else { format!("the schema {schema}") }
+        };
+        let by_schema =
+            program.creates.iter().map(|(schema, creation)| (schema_label(schema), creation)).into_group_map();
         let on_schemas = by_schema.into_iter().sorted().map(|(schema, creations)| {
             (creations.iter().flat_map(|creation| creation.rights()).unique().join(", "), schema)
         });

@@ -75,16 +75,22 @@ pub enum StepKind {
 #[serde(tag = "hazard", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Hazard {
-    DeletesRows { table: String },
+    DeletesRows {
+        table: String,
+    },
     /// The sync's writes fire these.
-    FiresTriggers { triggers: Vec<String> },
+    FiresTriggers {
+        triggers: Vec<String>,
+    },
     /// A failure after it leaves part of the changes committed.
     CommitsInBatches,
     /// A target keeps what is written to it, whatever happens next.
     CannotRollBack,
     /// Foreign keys are not checked until a later step, and rowsync proves the links itself.
     RestsForeignKeyChecks,
-    AltersTable { table: String },
+    AltersTable {
+        table: String,
+    },
     /// SQL that rowsync has not written.
     RunsUserSql,
 }
@@ -93,14 +99,19 @@ fn hazards(step: &Step, program: &Program, printer: &Printer) -> Vec<Hazard> {
     let rest = printer.dialect.spell.rest_key_checks.as_ref().map(|rest| rest.of([]));
     let mut hazards = Vec::from_iter(match &step.action {
         Action::Hook { .. } => Some(Hazard::RunsUserSql),
-        Action::Execute(Statement::AddColumn(table, _)) => Some(Hazard::AltersTable { table: table.label(&printer.home) }),
-        Action::Execute(Statement::Command(command)) if Some(command) == rest.as_ref() => Some(Hazard::RestsForeignKeyChecks),
+        Action::Execute(Statement::AddColumn(table, _)) => {
+            Some(Hazard::AltersTable { table: table.label(&printer.home) })
+        }
+        Action::Execute(Statement::Command(command)) if Some(command) == rest.as_ref() => {
+            Some(Hazard::RestsForeignKeyChecks)
+        }
         _ => None,
     });
     let deletes = step.writes().iter().filter(|write| write.deletes());
     hazards.extend(deletes.map(|write| Hazard::DeletesRows { table: write.table().label(&printer.home) }));
     if !step.writes().is_empty() {
-        let triggers = step.sync.map(|sync| program.syncs[sync].triggers.clone()).filter(|triggers| !triggers.is_empty());
+        let triggers =
+            step.sync.map(|sync| program.syncs[sync].triggers.clone()).filter(|triggers| !triggers.is_empty());
         let loads_in_batches = step.first_load.as_ref().is_some_and(|load| load.step.sharing.is_shared());
         hazards.extend(triggers.map(|triggers| Hazard::FiresTriggers { triggers }));
         hazards.extend((step.batch.is_some() || loads_in_batches).then_some(Hazard::CommitsInBatches));
@@ -115,7 +126,9 @@ impl Plan {
             phase,
             kind: match step.action {
                 Action::Guard(_) => StepKind::Guard,
-                Action::Fill(..) | Action::Count(_) | Action::CountChildren { .. } | Action::Sample { .. } => StepKind::Compare,
+                Action::Fill(..) | Action::Count(_) | Action::CountChildren { .. } | Action::Sample { .. } => {
+                    StepKind::Compare
+                }
                 Action::Write(_) | Action::WriteTogether(_) => StepKind::Write,
                 Action::Hook { .. } => StepKind::Hook,
                 Action::Execute(_) | Action::Record(_) => StepKind::Housekeeping,

@@ -75,7 +75,8 @@ struct Counter {
 }
 
 fn is_transactional(hook: &Expr, verb: &str) -> bool {
-    let is_concurrent = |piece: &UserPiece| matches!(piece, UserPiece::Text(text) if text.to_lowercase().contains("concurrently"));
+    let is_concurrent =
+        |piece: &UserPiece| matches!(piece, UserPiece::Text(text) if text.to_lowercase().contains("concurrently"));
     !UNTRANSACTED.contains(&verb) && !matches!(&**hook, Node::User(sql) if sql.pieces.iter().any(is_concurrent))
 }
 
@@ -90,7 +91,11 @@ impl Script<'_> {
                 let supported = dialect.require(Can::Procedures, "--format procedure");
                 supported.map_err(|error| error.help("use --format script or --format statements"))?;
                 let call = comment(&format!("Use: CALL {}({})", self.procedure_name(), self.parameters.join(", ")));
-                format!("{}\n{call}\n{}", self.header(), paragraphs(&self.wrap(&format!("{}_procedure", dialect.script)).0))
+                format!(
+                    "{}\n{call}\n{}",
+                    self.header(),
+                    paragraphs(&self.wrap(&format!("{}_procedure", dialect.script)).0)
+                )
             }
         })
     }
@@ -114,7 +119,8 @@ impl Script<'_> {
 
     fn parameters_of(&self, step: &Step) -> Parameters<'_> {
         let is_dynamic = || {
-            matches!(step.action, Action::Hook { .. }) || step.statement().has(|item| matches!(item, Item::Expr(Node::Parameter(_))))
+            matches!(step.action, Action::Hook { .. })
+                || step.statement().has(|item| matches!(item, Item::Expr(Node::Parameter(_))))
         };
         match &self.printer.dialect.spell.parameter {
             _ if self.format != Format::Procedure => Parameters::Placeholders,
@@ -129,7 +135,9 @@ impl Script<'_> {
         let printing = self.printer.printing().hints(self.program.hints(step)).parameters(self.parameters_of(step));
         let stores_verdicts = spell.assign_and_count.is_some() || self.format == Format::Procedure;
         match (&step.action, step.statement(), spell.assign_and_count.as_ref().zip(self.next_step(number(1)))) {
-            (Action::Guard(guard), ..) if !dialect.can(Can::Variables) => printing.verdict(&self.verdict(guard), Some("rowsync_refusal")),
+            (Action::Guard(guard), ..) if !dialect.can(Can::Variables) => {
+                printing.verdict(&self.verdict(guard), Some("rowsync_refusal"))
+            }
             (Action::Guard(guard), ..) if stores_verdicts => printing.verdict(&self.verdict(guard), None),
             (_, Statement::Write(write), _) => printing.statement(&Statement::Write(write.only_where(gate))),
             (_, Statement::Assign(variable, query), Some((assign, next_step))) => {
@@ -154,7 +162,12 @@ impl Script<'_> {
 
     fn step(&self, step: &Step, is_counted: bool, counter: &mut Counter) -> Printed {
         let dialect = &self.printer.dialect;
-        let gate = dialect.spell.gate.as_ref().filter(|_| self.format == Format::Script).map(|gate| gate.of([&number(counter.counted)]));
+        let gate = dialect
+            .spell
+            .gate
+            .as_ref()
+            .filter(|_| self.format == Format::Script)
+            .map(|gate| gate.of([&number(counter.counted)]));
         let (kind, returns_rows, transactional) = match &step.action {
             Action::Guard(_) => ("guard", true, true),
             Action::Hook { sql, verb } => ("hook", QUERIES.contains(&verb.as_str()), is_transactional(sql, verb)),
@@ -181,7 +194,11 @@ impl Script<'_> {
     /// The steps before the transaction, inside it and after it, and how many of them are counted.
     fn phases(&self) -> ([Vec<Printed>; 3], usize) {
         let (program, lock) = (self.program, &self.program.lock);
-        let lock_setup = lock.setup.iter().map(|statement| Step::execute("Make the row that runs lock", statement.clone())).collect_vec();
+        let lock_setup = lock
+            .setup
+            .iter()
+            .map(|statement| Step::execute("Make the row that runs lock", statement.clone()))
+            .collect_vec();
         let attempts = lock.attempts.iter().map(|attempt| attempt.clone().step("Keep other runs off the target"));
         let (inner_lock, outer_lock): (Vec<_>, Vec<_>) = attempts.partition(|_| lock.is_transactional);
         let mut counter = Counter::default();
@@ -205,7 +222,8 @@ impl Script<'_> {
             tag.push('x');
         }
         let [before, body, after] = phases.map(|steps| Value::from(Serde(steps)));
-        let printed = |statements: &[Statement]| statements.iter().map(|statement| printer.statement(statement)).collect_vec();
+        let printed =
+            |statements: &[Statement]| statements.iter().map(|statement| printer.statement(statement)).collect_vec();
         let spelled = |spelling: &Option<Spelling<0>>| spelling.as_ref().map(|spelling| spelling.text().to_owned());
         let sent = Arc::new(Mutex::new(Vec::new()));
         let outbox = sent.clone();

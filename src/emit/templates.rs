@@ -39,7 +39,9 @@ mod tests {
             let procedure = dialect.can(Can::Procedures).then(|| format!("script/{}_procedure", dialect.script));
             let (writes, catalog) = (dialect.templates, dialect.catalog.map(|name| format!("catalog/{name}")));
             let always = [writes.insert, writes.update, writes.delete, format!("script/{}", dialect.script)];
-            for name in always.into_iter().chain([writes.upsert, writes.merge, catalog, procedure].into_iter().flatten()) {
+            for name in
+                always.into_iter().chain([writes.upsert, writes.merge, catalog, procedure].into_iter().flatten())
+            {
                 assert_eq!(templates.get_template(&name).err().map(|error| error.to_string()), None);
             }
         }

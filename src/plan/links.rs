@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Context;
+pub use crate::bind::Fate;
 use crate::{
     bind::BoundSync,
     dialect::Can,
@@ -10,11 +11,14 @@ use crate::{
     spec::OnReferenced,
     sql::{Expr, RowId, TableName},
 };
-pub use crate::bind::Fate;
 
 /// Conditions that hold when the row `child` points at the row `parent`.
 pub fn linked(key: &ForeignKey, child: RowId, parent: RowId) -> Vec<Expr> {
-    key.columns.iter().zip(&key.referenced).map(|(own, referenced)| parent.column(referenced).equals(child.column(own))).collect()
+    key.columns
+        .iter()
+        .zip(&key.referenced)
+        .map(|(own, referenced)| parent.column(referenced).equals(child.column(own)))
+        .collect()
 }
 
 /// The late keys that the engine would find broken halfway through the writes.
@@ -68,10 +72,13 @@ impl<'a> Cascade<'a> {
     /// Whether the deletes, or the rows that `keep` spares, follow a cycle, which takes a recursive query.
     pub fn is_cyclic(&self) -> bool {
         let is_kept_chain = |key: &ForeignKey| {
-            key.child == key.parent && self.fate(key) == Fate::Blocks && self.sync.spec.on_referenced == OnReferenced::Keep
+            key.child == key.parent
+                && self.fate(key) == Fate::Blocks
+                && self.sync.spec.on_referenced == OnReferenced::Keep
         };
         let mut own_keys = self.cx.catalog.foreign_keys.to(&self.tables[0].name);
-        self.sync.removes_rows() && (own_keys.any(is_kept_chain) || (0..self.tables.len()).any(|at| self.returns_to(at)))
+        self.sync.removes_rows()
+            && (own_keys.any(is_kept_chain) || (0..self.tables.len()).any(|at| self.returns_to(at)))
     }
 
     /// The most queries that finding one table's rows takes, if each holds the queries of its parents.

@@ -34,9 +34,13 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
     check_limits(cx, frame)?;
     let indexes = || 0..cx.syncs.len();
     let mut sets = indexes().map(|index| ChangeSet::new(cx, index)).collect_vec();
-    let choices: Vec<_> = indexes().map(|index| strategy::choose(Changes::of(cx, &sets, index)).at(&cx.syncs[index].path)).try_collect()?;
+    let choices: Vec<_> = indexes()
+        .map(|index| strategy::choose(Changes::of(cx, &sets, index)).at(&cx.syncs[index].path))
+        .try_collect()?;
     sets.iter_mut().zip(&choices).for_each(|(set, choice)| set.is_staged = choice.is_staged);
-    let backups_of = |index: usize| Backups::of(cx, &cx.syncs[index], Changes::of(cx, &sets, index).removes_rows()).at(&cx.syncs[index].path);
+    let backups_of = |index: usize| {
+        Backups::of(cx, &cx.syncs[index], Changes::of(cx, &sets, index).removes_rows()).at(&cx.syncs[index].path)
+    };
     let backups: Vec<_> = indexes().map(backups_of).try_collect()?;
 
     let number_run = choose_run("Number this run", &backups, 1).filter(|_| !cx.only_reads());
@@ -45,7 +49,11 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
     let mut program = Program {
         syncs: all_changes.iter().zip(&choices).map(|(changes, choice)| summary(*changes, choice, frame)).collect(),
         targets: cx.syncs.iter().flat_map(|sync| &sync.target.tables).map(|table| table.name.clone()).collect(),
-        cannot_roll_back: cx.syncs.iter().flat_map(|sync| &sync.target.tables).any(|table| table.non_transactional.is_some()),
+        cannot_roll_back: cx
+            .syncs
+            .iter()
+            .flat_map(|sync| &sync.target.tables)
+            .any(|table| table.non_transactional.is_some()),
         use_schema: session::use_schema(cx),
         body: frame.first.iter().cloned().chain(number_run).chain(steps).chain(frame.last.clone()).collect(),
         setup: frame.setup.clone(),
@@ -55,7 +63,8 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
         program.body = writes::as_one_statement(all_changes[0], program.body).at(&cx.syncs[0].path)?;
     } else if !cx.only_reads() {
         program.lock = session::lock(cx);
-        (program.pre_sql, program.post_sql) = (hook_steps("pre_sql", &frame.pre_sql), hook_steps("post_sql", &frame.post_sql));
+        (program.pre_sql, program.post_sql) =
+            (hook_steps("pre_sql", &frame.pre_sql), hook_steps("post_sql", &frame.post_sql));
     }
     for (changes, backups) in all_changes.iter().zip(&backups) {
         provide_lasting_tables(&mut program, *changes, backups).at(&changes.sync.path)?;
@@ -100,7 +109,10 @@ fn add_columns(cx: &Context, sync: &BoundSync) -> Result<Vec<Step>> {
             let [table, column] = [&table.name.name, name].map(|name| quoted_name(name, cx.dialect));
             bail!("new_columns", "a script that adds `{name}` to `{label}` could run only once"; "run this first, or use `rowsync run`: ALTER TABLE {table} ADD COLUMN {column} {declared}");
         }
-        steps.push(Step::execute(format!("Add {name} to {label}"), Statement::AddColumn(table.name.clone(), tables::definition(column))));
+        steps.push(Step::execute(
+            format!("Add {name} to {label}"),
+            Statement::AddColumn(table.name.clone(), tables::definition(column)),
+        ));
     }
     Ok(steps)
 }
@@ -116,7 +128,11 @@ fn provide_lasting_tables(program: &mut Program, changes: Changes, backups: &Bac
         cx.dialect.require(Can::Variables, "`create`").at("create")?;
     }
     let targets = sync.target.tables.iter().filter(|table| sync.target.missing.contains(&table.name));
-    let targets = targets.map(|table| Lasting { purpose: format!("Create {}", cx.label(&table.name)), table: (**table).clone(), is_numbered: false });
+    let targets = targets.map(|table| Lasting {
+        purpose: format!("Create {}", cx.label(&table.name)),
+        table: (**table).clone(),
+        is_numbered: false,
+    });
     let own = [(watermark::table(changes), true), (log::table(changes), true), (rejects::table(changes), false)];
     for (lasting, is_updated) in own.iter().filter_map(|(lasting, is_updated)| Some((lasting.as_ref()?, is_updated))) {
         let rights = [Right::Select, Right::Insert].into_iter().chain(is_updated.then_some(Right::Update));
@@ -137,7 +153,8 @@ fn provide_lasting_tables(program: &mut Program, changes: Changes, backups: &Bac
 
 fn provide_variables(program: &mut Program, cx: &Context, statements: &Vec<Statement>) {
     let now = now_variable(cx.dialect);
-    if cx.can(Can::Variables) && statements.has(|item| matches!(item, Item::Expr(Node::Variable(used)) if *used == now)) {
+    if cx.can(Can::Variables) && statements.has(|item| matches!(item, Item::Expr(Node::Variable(used)) if *used == now))
+    {
         let take = Statement::Assign(now, Select::value(cx.spell.now.of([])));
         program.body.insert(0, Step::execute("Take the one instant that this run uses", take));
     }
@@ -160,17 +177,31 @@ fn summary(changes: Changes, choice: &Choice, frame: &Frame) -> SyncSummary {
     let key = if sync.key.is_empty() { "without a key".into() } else { format!("by {}", sync.key_names().join(", ")) };
     let updates = changes.applies(Op::Update) || changes.applies(Op::Delete) && !changes.removes_rows();
     let fires = |trigger: &&Trigger| {
-        trigger.on_insert && changes.applies(Op::Insert) || trigger.on_update && updates || trigger.on_delete && changes.removes_rows()
+        trigger.on_insert && changes.applies(Op::Insert)
+            || trigger.on_update && updates
+            || trigger.on_delete && changes.removes_rows()
     };
     SyncSummary {
         name: sync.name.clone(),
-        description: format!("{} follows {} ({} {key}): {verbs}", changes.target.label(), changes.source.label(), sync.mode),
+        description: format!(
+            "{} follows {} ({} {key}): {verbs}",
+            changes.target.label(),
+            changes.source.label(),
+            sync.mode
+        ),
         strategy: if choice.is_staged { Strategy::Staged } else { Strategy::Direct },
         reason: choice.reason.into(),
         reported: changes.reported(),
         is_exact: frame.pre_sql.is_empty() && sync.pre_sql.is_empty() && !sync.place.depends_on_earlier,
         hints: sync.spec.hints.iter().map(|hint| hint.0.clone()).collect(),
         log: sync.log.clone(),
-        triggers: sync.target.tables.iter().flat_map(|table| &table.triggers).filter(fires).map(|trigger| trigger.name.clone()).collect(),
+        triggers: sync
+            .target
+            .tables
+            .iter()
+            .flat_map(|table| &table.triggers)
+            .filter(fires)
+            .map(|trigger| trigger.name.clone())
+            .collect(),
     }
 }

@@ -16,16 +16,27 @@ use crate::{
     sql::*,
 };
 
-pub fn settings(cx: &Context, all_changes: &[Changes], statements: &Vec<Statement>, frame: &Frame) -> Vec<(String, String)> {
+pub fn settings(
+    cx: &Context,
+    all_changes: &[Changes],
+    statements: &Vec<Statement>,
+    frame: &Frame,
+) -> Vec<(String, String)> {
     let (dialect, keys) = (cx.dialect, &cx.catalog.foreign_keys);
     let is_linked = |table: &TableName| keys.of(table).chain(keys.to(table)).next().is_some();
     let has_keys = cx.syncs.iter().flat_map(|sync| &sync.target.tables).any(|table| is_linked(&table.name));
     let purposes = [
         (Purpose::Transaction, cx.settings.owns_transaction),
         (Purpose::ForeignKeys, has_keys || cx.catalog.origin == Origin::Spec),
-        (Purpose::LargeTables, all_changes.iter().any(|changes| changes.is_large() && (changes.is_staged || !cx.is_printed()))),
+        (
+            Purpose::LargeTables,
+            all_changes.iter().any(|changes| changes.is_large() && (changes.is_staged || !cx.is_printed())),
+        ),
         (Purpose::Watermark, cx.syncs.iter().any(|sync| sync.watermark.is_some())),
-        (Purpose::Recursion, statements.has(|item| matches!(item, Item::Query(Query::With { is_recursive: true, .. })))),
+        (
+            Purpose::Recursion,
+            statements.has(|item| matches!(item, Item::Query(Query::With { is_recursive: true, .. }))),
+        ),
     ];
     // The syncs share a connection, so the longest timeout holds for all.
     let longest = |purpose, timeout: fn(&BoundSync) -> Option<Period>| {
@@ -33,7 +44,9 @@ pub fn settings(cx: &Context, all_changes: &[Changes], statements: &Vec<Statemen
         longest.map(|timeout| dialect.timeout_settings(purpose, timeout)).unwrap_or_default()
     };
     let mut settings: IndexMap<_, _> = dialect.settings().into_iter().collect();
-    settings.extend(purposes.into_iter().filter(|(_, is_needed)| *is_needed).flat_map(|(purpose, _)| dialect.settings_for(purpose)));
+    settings.extend(
+        purposes.into_iter().filter(|(_, is_needed)| *is_needed).flat_map(|(purpose, _)| dialect.settings_for(purpose)),
+    );
     settings.extend(longest(Purpose::LockTimeout, |sync| sync.spec.lock_timeout));
     settings.extend(longest(Purpose::StatementTimeout, |sync| sync.spec.statement_timeout));
     settings.extend(frame.settings.clone());
@@ -42,14 +55,29 @@ pub fn settings(cx: &Context, all_changes: &[Changes], statements: &Vec<Statemen
 
 pub fn lock(cx: &Context) -> Lock {
     const NAMED: usize = 3;
-    let tables = cx.syncs.iter().flat_map(|sync| &sync.target.tables).map(|table| &table.name).unique().sorted().collect_vec();
-    let names = tables.iter().take(NAMED).map(|table| cx.label(table)).chain((tables.len() > NAMED).then(|| "…".into())).join(", ");
+    let tables =
+        cx.syncs.iter().flat_map(|sync| &sync.target.tables).map(|table| &table.name).unique().sorted().collect_vec();
+    let names = tables
+        .iter()
+        .take(NAMED)
+        .map(|table| cx.label(table))
+        .chain((tables.len() > NAMED).then(|| "…".into()))
+        .join(", ");
     let busy = text(format!("{REFUSAL_PREFIX}another run holds {names}"));
-    let each = |spelling: &Spelling<2>| tables.iter().map(|table| spelling.of([&cx.schema_of(table), &text(&table.name)])).collect_vec();
+    let each = |spelling: &Spelling<2>| {
+        tables.iter().map(|table| spelling.of([&cx.schema_of(table), &text(&table.name)])).collect_vec()
+    };
     // SQLite and the server's parser both limit how long one condition can be.
-    let attempts = |take| each(take).chunks(256).map(|locks| Guard::new(Select::when([all(locks.to_vec()).negated()]), busy.clone())).collect();
+    let attempts = |take| {
+        each(take)
+            .chunks(256)
+            .map(|locks| Guard::new(Select::when([all(locks.to_vec()).negated()]), busy.clone()))
+            .collect()
+    };
     match (&cx.spell.transaction_lock, &cx.spell.lock) {
-        (Some(take), _) if cx.is_printed() => Lock { attempts: attempts(take), is_transactional: true, ..Lock::default() },
+        (Some(take), _) if cx.is_printed() => {
+            Lock { attempts: attempts(take), is_transactional: true, ..Lock::default() }
+        }
         (_, Some(take)) => {
             let release = cx.spell.unlock.iter().flat_map(each).map(Statement::Command).collect();
             Lock { attempts: attempts(take), release, ..Lock::default() }
@@ -70,13 +98,18 @@ fn lock_by_rows(cx: &Context, tables: &[&TableName], busy: &Expr) -> Lock {
             lock.setup.extend(create(cx, &locks, Lifetime::Lasting, false));
         }
         let names = texts(tables.iter().map(|table| &table.name));
-        let rows = |names: Vec<Expr>| Relation::itself(&locks.name, row).rows().filter([row.own("target").is_in(names)]);
+        let rows =
+            |names: Vec<Expr>| Relation::itself(&locks.name, row).rows().filter([row.own("target").is_in(names)]);
         let listed = Query::union_all(names.iter().map(|name| Select::value(name.called("name")))).rows(wanted);
         let missing = listed.filter([rows(vec![wanted.own("name")]).not_exists()]);
         let insert = Insert::new(&locks.name, [Assignment::own("target", wanted.own("name"))], missing);
         lock.setup.push(Statement::Write(Insert { on_duplicate: insert.columns.clone(), ..insert }.into()));
         let taken = Select { locks_rows: true, ..rows(names).column(row.own("target")) };
-        let too_few = taken.nested(row).column(count_all().called("n")).nested(counted).filter([counted.own("n").below(number(tables.len()))]);
+        let too_few = taken
+            .nested(row)
+            .column(count_all().called("n"))
+            .nested(counted)
+            .filter([counted.own("n").below(number(tables.len()))]);
         lock.attempts.push(Guard::new(too_few, busy.clone()));
     }
     lock

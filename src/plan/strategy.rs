@@ -37,13 +37,25 @@ fn need_for_work_table(changes: Changes, cascade: &Cascade) -> Option<&'static s
         (sync.spec.commit_every.is_some() && changes.load_split().is_none(), "`commit_every` writes in batches"),
         (sync.is_backed_up(), "`backup` keeps the changed rows"),
         (sync.reads.iter().any(|table| sync.writes_to(table)), "the source reads the target"),
-        (fragile_keys(changes.cx, sync).next().is_some(), "the target references itself or is in a cycle of foreign keys"),
+        (
+            fragile_keys(changes.cx, sync).next().is_some(),
+            "the target references itself or is in a cycle of foreign keys",
+        ),
         (cascade.is_cyclic(), "deletes follow foreign keys around a cycle"),
-        (sync.reject.is_some() && place.late_keys.iter().any(|key| key.child == key.parent), "a rejected row takes its descendants along"),
+        (
+            sync.reject.is_some() && place.late_keys.iter().any(|key| key.child == key.parent),
+            "a rejected row takes its descendants along",
+        ),
         (place.last_wave > place.wave, "its deletes wait for a later sync"),
-        (sync.mode == Mode::Overwrite && has_other_unique_index && place.deletes_late, "rows that conflict are deleted after their children"),
+        (
+            sync.mode == Mode::Overwrite && has_other_unique_index && place.deletes_late,
+            "rows that conflict are deleted after their children",
+        ),
         (sync.mode == Mode::History && sync.spec.apply.is_some(), "`apply` tells new rows from changed ones"),
-        (skips_rows && sync.fields_set_by_triggers().next().is_some(), "a trigger sets a copied column of the rows that are written"),
+        (
+            skips_rows && sync.fields_set_by_triggers().next().is_some(),
+            "a trigger sets a copied column of the rows that are written",
+        ),
     ])
 }
 
@@ -64,13 +76,22 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
     let source_rows: u64 = sync.reads.iter().filter_map(|name| cx.catalog.tables.get(name)?.rows).sum();
     let has_mark = sync.watermark.is_some();
     let rules = [
-        (!cx.settings.owns_transaction && !cx.can(Can::TemporaryTables), (false, "making a work table would commit the host's transaction")),
+        (
+            !cx.settings.owns_transaction && !cx.can(Can::TemporaryTables),
+            (false, "making a work table would commit the host's transaction"),
+        ),
         (changes.load_split().is_some(), (false, "the target is empty, so key ranges are its batches")),
         (sync.reads_view, (true, "the source is a view, which is best read once")),
-        (sync.table().has_triggers() && !sync.key.is_empty(), (true, "the rows that triggers see are checked afterwards")),
+        (
+            sync.table().has_triggers() && !sync.key.is_empty(),
+            (true, "the rows that triggers see are checked afterwards"),
+        ),
         (cascade.is_tangled(), (true, "deletes cascade along many foreign keys")),
         (has_mark && sync.mode == Mode::Changes, (true, "direct deletes would count the whole target")),
-        (has_mark && !sync.deletes_missing() && !cx.settings.full_refresh, (false, "the watermark leaves few rows to compare")),
+        (
+            has_mark && !sync.deletes_missing() && !cx.settings.full_refresh,
+            (false, "the watermark leaves few rows to compare"),
+        ),
         (target_rows.is_none(), (false, "the size of the tables is not known")),
         (sync.key.is_empty(), (false, "it takes one pass either way")),
         (target_rows == Some(0) && !cx.is_printed(), (false, "the target is empty")),
@@ -85,16 +106,24 @@ fn require_support(cx: &Context, sync: &BoundSync, cascade: &Cascade) -> Result<
     if cascade.is_cyclic() {
         dialect.require(Can::RecursiveQueries, "a delete that follows foreign keys around a cycle")?;
     }
-    let needs_depth = |key: &ForeignKey| key.child == key.parent && (sync.reject.is_some() || clearable_columns(sync, key).is_empty());
+    let needs_depth = |key: &ForeignKey| {
+        key.child == key.parent && (sync.reject.is_some() || clearable_columns(sync, key).is_empty())
+    };
     if fragile_keys(cx, sync).any(needs_depth) {
         dialect.require(Can::RecursiveQueries, "a self-reference that is NOT NULL, or that goes with `reject`,")?;
     }
-    let is_narrowed = |field: &&Field| matches!(field.column.kind, Kind::Float { single: true, .. }) && field.value_type.kind != field.column.kind;
+    let is_narrowed = |field: &&Field| {
+        matches!(field.column.kind, Kind::Float { single: true, .. }) && field.value_type.kind != field.column.kind
+    };
     if let Some(field) = sync.fields.iter().find(is_narrowed) {
-        dialect.require(Can::CastToFloat, &format!("comparing another type with the FLOAT column `{}`", field.name()))?;
+        dialect
+            .require(Can::CastToFloat, &format!("comparing another type with the FLOAT column `{}`", field.name()))?;
     }
-    let is_parsed = |field: &&Field| field.column.kind == Kind::Other && field.value_type.declared != field.column.declared;
-    if let Some(field) = sync.fields.iter().find(is_parsed).filter(|_| sync.reject.is_some() && cx.spell.is_valid_input.is_some()) {
+    let is_parsed =
+        |field: &&Field| field.column.kind == Kind::Other && field.value_type.declared != field.column.declared;
+    if let Some(field) =
+        sync.fields.iter().find(is_parsed).filter(|_| sync.reject.is_some() && cx.spell.is_valid_input.is_some())
+    {
         dialect.require(Can::InputValidation, &format!("rejecting what is no valid {}", field.column.declared))?;
     }
     if let Some((field, trigger)) = sync.fields_set_by_triggers().next().filter(|_| sync.key.is_empty()) {
@@ -112,7 +141,10 @@ pub fn choose(changes: Changes) -> Result<Choice> {
     let need = need_for_work_table(changes, &cascade).or((asked == Strategy::Staged).then_some("it was asked for"));
     let (is_staged, reason) = match (need, obstacle_to_work_table(cx, asked)) {
         (Some(why), Some(obstacle)) => {
-            return Err(Error::invalid(format!("sync `{}` needs a work table, because {why}, but {obstacle}", sync.name)));
+            return Err(Error::invalid(format!(
+                "sync `{}` needs a work table, because {why}, but {obstacle}",
+                sync.name
+            )));
         }
         (Some(why), None) => (true, why),
         (None, Some(_)) if asked == Strategy::Direct => (false, "it was asked for"),
@@ -121,8 +153,13 @@ pub fn choose(changes: Changes) -> Result<Choice> {
     };
     let most = if cx.can(Can::CommonTables) { MOST_NESTED_QUERIES } else { MOST_SPELLED_QUERIES };
     if (!is_staged || cx.only_reads()) && cascade.nested_size() > most {
-        let error = Error::invalid(format!("the deletes of `{}` cascade along more than {most} chains of foreign keys", sync.name));
-        return Err(error.help("following them takes work tables, which `run` and `sql` have with the strategy auto or staged"));
+        let error = Error::invalid(format!(
+            "the deletes of `{}` cascade along more than {most} chains of foreign keys",
+            sync.name
+        ));
+        return Err(
+            error.help("following them takes work tables, which `run` and `sql` have with the strategy auto or staged")
+        );
     }
     Ok(Choice { is_staged, reason })
 }

@@ -49,11 +49,18 @@ pub fn with_index(mut table: Table, columns: Vec<String>) -> Table {
 
 /// Names a sync's work table, which `detail` tells from its others of that `role`. A run's names are the same
 /// each time, so that it clears what a dead one left. A script's follow the shape, because it drops nothing first.
-pub fn work_table(cx: &Context, sync: &BoundSync, (role, detail): (&str, &str), shape: Table, is_shared: bool) -> WorkTable {
+pub fn work_table(
+    cx: &Context,
+    sync: &BoundSync,
+    (role, detail): (&str, &str),
+    shape: Table,
+    is_shared: bool,
+) -> WorkTable {
     let target = &sync.table().name;
     let namesakes = cx.writers(target).iter().take_while(|&&other| !std::ptr::eq(&cx.syncs[other], sync)).count();
     let columns = shape.columns.iter().filter(|_| cx.is_printed());
-    let mut columns = columns.map(|column| [&column.name, &column.declared].into_iter().chain(&column.collation).join(" "));
+    let mut columns =
+        columns.map(|column| [&column.name, &column.declared].into_iter().chain(&column.collation).join(" "));
     // Temporary tables of all schemas share one space of names on some engines.
     let is_unqualified = !is_shared && cx.can(Can::TemporaryTables) && !cx.can(Can::QualifiedTemporaryTables);
     let schema = if is_unqualified { cx.label(target) } else { String::new() };
@@ -65,7 +72,8 @@ pub fn work_table(cx: &Context, sync: &BoundSync, (role, detail): (&str, &str), 
 }
 
 pub fn fill(purpose: impl Into<String>, work: &WorkTable, values: Vec<Assignment>, rows: Select) -> Step {
-    let (columns, outputs): (Vec<_>, Vec<_>) = values.into_iter().map(|item| (item.column.clone(), item.value.named(item.column))).unzip();
+    let (columns, outputs): (Vec<_>, Vec<_>) =
+        values.into_iter().map(|item| (item.column.clone(), item.value.named(item.column))).unzip();
     let insert = Insert { columns, ..Insert::new(&work.table.name, [], rows.columns(outputs)) };
     Step::new(purpose, Action::Fill(work.clone().into(), insert))
 }
@@ -83,7 +91,9 @@ pub fn definition(column: &Column) -> ColumnDefinition {
 /// The statements that create `table` with its indexes.
 pub fn create(cx: &Context, table: &Table, lifetime: Lifetime, is_numbered: bool) -> Vec<Statement> {
     let part = |index: &Index, name: &String| match table.column(name).map(|column| &column.kind) {
-        Some(Kind::Text { chars: None | Some(65..), .. } | Kind::Binary { bytes: None | Some(65..), .. }) if !index.unique => {
+        Some(Kind::Text { chars: None | Some(65..), .. } | Kind::Binary { bytes: None | Some(65..), .. })
+            if !index.unique =>
+        {
             cx.spell.index_prefix.of([&identifier(name)])
         }
         _ => identifier(name),
@@ -96,8 +106,10 @@ pub fn create(cx: &Context, table: &Table, lifetime: Lifetime, is_numbered: bool
             (_, true) => keys.push((KeyKind::Unique, parts)),
             _ if cx.can(Can::InlineIndexes) => keys.push((KeyKind::Plain, parts)),
             _ => {
-                let [name, bare] = [format!("{}_{at}", table.name.name), table.name.name.clone()].map(|name| identifier(&name));
-                let create = cx.spell.create_own_index.of([&name, &crate::sql::table(&table.name), &bare, &list(parts)]);
+                let [name, bare] =
+                    [format!("{}_{at}", table.name.name), table.name.name.clone()].map(|name| identifier(&name));
+                let create =
+                    cx.spell.create_own_index.of([&name, &crate::sql::table(&table.name), &bare, &list(parts)]);
                 later.push(Statement::Command(create));
             }
         }
@@ -112,7 +124,9 @@ pub fn create_missing(cx: &Context, tables: impl IntoIterator<Item = Lasting>) -
     let is_missing = |lasting: &Lasting| cx.is_printed() || !cx.only_reads() && !cx.catalog.has(&lasting.table.name);
     let missing = tables.into_iter().filter(is_missing).unique_by(|lasting| lasting.table.name.clone());
     let steps = |Lasting { purpose, table, is_numbered }| {
-        create(cx, &table, Lifetime::Lasting, is_numbered).into_iter().map(move |create| Step::execute(&purpose, create))
+        create(cx, &table, Lifetime::Lasting, is_numbered)
+            .into_iter()
+            .map(move |create| Step::execute(&purpose, create))
     };
     missing.flat_map(steps).collect()
 }
@@ -131,14 +145,16 @@ pub struct WorkTables {
 fn reopened(steps: &[Step]) -> std::collections::HashSet<TableName> {
     let named_twice = |step: &Step| {
         let mut named = Vec::new();
-        step.statement().walk(&mut |item| named.extend(if let Item::Table(name) = item { Some(name.clone()) } else { None }));
+        step.statement()
+            .walk(&mut |item| named.extend(if let Item::Table(name) = item { Some(name.clone()) } else { None }));
         named.into_iter().duplicates()
     };
     steps.iter().flat_map(named_twice).collect()
 }
 
 pub fn work_tables(cx: &Context, body: &[Step]) -> WorkTables {
-    let filled = body.iter().filter_map(|step| if let Action::Fill(work, _) = &step.action { Some(&**work) } else { None });
+    let filled =
+        body.iter().filter_map(|step| if let Action::Fill(work, _) = &step.action { Some(&**work) } else { None });
     let filled = filled.unique_by(|work| &work.table.name).collect_vec();
     let must_not_reopen = !filled.is_empty() && !cx.can(Can::ReopensTemporaryTables);
     let reopened = reopened(if must_not_reopen { body } else { &[] });

@@ -38,7 +38,9 @@ struct Schedule<'a, 's> {
 }
 
 pub fn hook_steps(key: &str, hooks: &[Hook]) -> Vec<Step> {
-    let step = |hook: &Hook| Step::new(format!("The spec's {key}"), Action::Hook { sql: embed_plain(&hook.sql), verb: hook.verb.clone() });
+    let step = |hook: &Hook| {
+        Step::new(format!("The spec's {key}"), Action::Hook { sql: embed_plain(&hook.sql), verb: hook.verb.clone() })
+    };
     hooks.iter().map(step).collect()
 }
 
@@ -60,7 +62,9 @@ pub fn steps<'a>(cx: &'a Context<'a>, sets: &mut [ChangeSet<'a>], backups: &[Bac
         for &index in &wave.deleting {
             steps.extend(schedule.follow_deletes(index)?);
         }
-        steps.extend(schedule.each(&wave.starting, |changes| [guards::incoming::all_of(changes), references::update_guards(changes)].concat()));
+        steps.extend(schedule.each(&wave.starting, |changes| {
+            [guards::incoming::all_of(changes), references::update_guards(changes)].concat()
+        }));
         steps.extend(if cx.only_reads() { schedule.each(&wave.ending, inspect::steps) } else { schedule.write(wave) });
     }
     Ok(steps)
@@ -93,18 +97,28 @@ impl Schedule<'_, '_> {
         let mut steps = Vec::new();
         if let Some((step, kept)) = references::find_kept(self.changes(index)).at(&self.cx.syncs[index].path)? {
             self.sets[index].store.kept = Some(kept);
-            steps.extend(step.into_iter().chain(self.changes(index).tally(Op::Kept).map(|tally| tally.needs(&[Op::Delete]))));
+            steps.extend(
+                step.into_iter().chain(self.changes(index).tally(Op::Kept).map(|tally| tally.needs(&[Op::Delete]))),
+            );
         }
         let changes = self.changes(index);
         let (stored, reach) = Reach::find(changes);
-        steps.extend([guards::deletes::before(changes, self.has_snapshot), stored, references::delete_guards(changes, &reach, &self.reaches)].concat());
+        steps.extend(
+            [
+                guards::deletes::before(changes, self.has_snapshot),
+                stored,
+                references::delete_guards(changes, &reach, &self.reaches),
+            ]
+            .concat(),
+        );
         self.reaches[index] = reach;
         Ok(owned(steps, index))
     }
 
     fn deletes(&self, changes: Changes) -> Vec<Step> {
         let recheck = guards::deletes::after(changes, self.has_snapshot).filter(|_| changes.sync.mode != Mode::Reload);
-        [references::cascade(changes, &self.reaches[changes.index]), writes::deletes(changes), Vec::from_iter(recheck)].concat()
+        [references::cascade(changes, &self.reaches[changes.index]), writes::deletes(changes), Vec::from_iter(recheck)]
+            .concat()
     }
 
     /// How many of `syncs` the first one is in a cycle of NOT NULL keys with, itself included, or 0.
@@ -125,11 +139,16 @@ impl Schedule<'_, '_> {
         while !syncs.is_empty() {
             let cycle = self.cycle_length(syncs);
             let (group, rest) = syncs.split_at(cycle.max(1));
-            steps.extend(self.each(group, |changes| if changes.sync.place.deletes_late { Vec::new() } else { self.deletes(changes) }));
+            steps.extend(self.each(group, |changes| {
+                if changes.sync.place.deletes_late { Vec::new() } else { self.deletes(changes) }
+            }));
             if cycle == 0 {
                 steps.extend(self.each(group, |changes| writes::upserts(changes, true).in_order()));
             } else {
-                let apart = group.iter().map(|&index| self.changes(index)).map(|changes| (changes, writes::upserts(changes, false)));
+                let apart = group
+                    .iter()
+                    .map(|&index| self.changes(index))
+                    .map(|changes| (changes, writes::upserts(changes, false)));
                 let (written, to_prove) = writes::with_checks_put_off(apart.collect());
                 steps.extend(written);
                 proofs.extend(to_prove);
@@ -142,8 +161,14 @@ impl Schedule<'_, '_> {
     fn finish(&self, index: usize) -> Vec<Step> {
         let changes = self.changes(index);
         let recheck = guards::deletes::after(changes, self.has_snapshot).filter(|_| changes.sync.mode == Mode::Reload);
-        let records = [guards::written::all_of(changes), self.backups[index].after_writes(changes), watermark::advance(changes)].concat();
-        [owned(recheck.into_iter().chain(records).chain(log::finish(changes)), index), hook_steps("post_sql", &changes.sync.post_sql)].concat()
+        let records =
+            [guards::written::all_of(changes), self.backups[index].after_writes(changes), watermark::advance(changes)]
+                .concat();
+        [
+            owned(recheck.into_iter().chain(records).chain(log::finish(changes)), index),
+            hook_steps("post_sql", &changes.sync.post_sql),
+        ]
+        .concat()
     }
 
     fn write(&self, Wave { starting, deleting, ending }: &Wave) -> Vec<Step> {
@@ -153,12 +178,17 @@ impl Schedule<'_, '_> {
             self.each(deleting, watermark::hold_at_kept),
             self.each(starting, |changes| log::start(changes).into_iter().chain(rejects::set_aside(changes))),
             self.each(starting, |changes| self.backups[changes.index].before_writes(changes)),
-            self.each(deleting, |changes| self.backups[changes.index].before_cascade(changes, &self.reaches[changes.index])),
+            self.each(deleting, |changes| {
+                self.backups[changes.index].before_cascade(changes, &self.reaches[changes.index])
+            }),
             self.each(starting, watermark::suspend),
             upserts,
             self.each(ending, writes::late_writes),
             self.each(deleting, writes::before_deletes),
-            self.each(deleting, |changes| if changes.sync.place.deletes_late { self.deletes(changes) } else { Vec::new() }),
+            self.each(
+                deleting,
+                |changes| if changes.sync.place.deletes_late { self.deletes(changes) } else { Vec::new() },
+            ),
             proofs,
             ending.iter().flat_map(|&index| self.finish(index)).collect_vec(),
         ];

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::{Control, Runner};
 use crate::{
+    db::{Address, Connection},
+    dialect::Can,
     error::{Error, ErrorKind, Result},
     plan::{Batch, Step},
     sql::{RowId, Select, Statement, Write, call, count_all},
-    db::{Address, Connection},
-    dialect::Can,
 };
 
 const POLL: Duration = Duration::from_millis(250);
@@ -26,7 +26,10 @@ impl Runner<'_> {
     /// The last row number and the size of the batch that follows the row `after`, if there is one.
     async fn next_batch(&mut self, batch: &Batch, after: u64) -> Result<Option<(u64, u64)>> {
         let (id, rows) = (RowId::fresh("b"), batch.rows.clone().column(batch.number.called("n")));
-        let numbers = Select { order_by: vec![batch.number.clone()], ..rows.filter([batch.number.above(after)]).limit(batch.size) };
+        let numbers = Select {
+            order_by: vec![batch.number.clone()],
+            ..rows.filter([batch.number.above(after)]).limit(batch.size)
+        };
         let bounds = numbers.nested(id).columns([call("MAX", [id.own("n")]), count_all()]);
         let found = self.main.fetch(&self.control.printer.select(&bounds)).await?;
         found.first().filter(|row| row.get(0).is_some()).map(|row| Ok((row.count(0)?, row.count(1)?))).transpose()
@@ -62,7 +65,9 @@ impl Runner<'_> {
     async fn wait_for(&mut self, throttle: &Throttle) -> Result<()> {
         let control = self.control;
         control.sleep(throttle.pause).await?;
-        if let Some((most, query)) = throttle.max_threads_running.zip(control.printer.dialect.spell.threads_running.as_ref()) {
+        if let Some((most, query)) =
+            throttle.max_threads_running.zip(control.printer.dialect.spell.threads_running.as_ref())
+        {
             while let Some(running) = last_count(self.main, query.text()).await?.filter(|running| *running > most) {
                 control.show(&format!("Waiting: the server runs {running} statements"));
                 control.sleep(POLL).await?;
@@ -89,7 +94,11 @@ impl Runner<'_> {
 /// `None` while replication is stopped.
 async fn replica_lag(replica: &mut Connection, control: &Control<'_>, position: usize) -> Result<Option<Duration>> {
     let dialect = &control.printer.dialect;
-    let query = if dialect.can(Can::ReplicaStatus) { &dialect.spell.replica_status } else { &dialect.spell.legacy_replica_status };
+    let query = if dialect.can(Can::ReplicaStatus) {
+        &dialect.spell.replica_status
+    } else {
+        &dialect.spell.legacy_replica_status
+    };
     let rows = match query {
         Some(query) => replica.fetch(query.text()).await?,
         None => Vec::new(),

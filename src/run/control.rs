@@ -12,10 +12,10 @@ use std::{
 use super::Throttle;
 use crate::{
     db::{Address, Connection},
-    sql::number,
+    emit::Printer,
     error::{Error, ErrorKind, Result},
     plan::Program,
-    emit::Printer,
+    sql::number,
 };
 
 const STOP_POLL: Duration = Duration::from_millis(50);
@@ -117,7 +117,11 @@ impl Control<'_> {
                 if canceller.is_none() {
                     canceller = Connection::open(self.address).await.ok();
                 }
-                if let Some((canceller, cancel)) = canceller.as_mut().zip(self.printer.dialect.spell.cancel.as_ref()).filter(|_| !self.is_committing.get()) {
+                if let Some((canceller, cancel)) = canceller
+                    .as_mut()
+                    .zip(self.printer.dialect.spell.cancel.as_ref())
+                    .filter(|_| !self.is_committing.get())
+                {
                     // The statement may have ended by itself; if not, the next round tries again.
                     let _ = canceller.execute(&self.printer.expr(&cancel.of([&number(id)]))).await;
                 }

@@ -22,7 +22,9 @@ impl Runner<'_> {
         for statement in &lock.setup {
             match self.main.execute(&printer.statement(statement)).await {
                 Err(error) if error.has_code_in(&printer.dialect.errors.denied) => {
-                    self.warnings.push(format!("this run holds no lock against other runs, because it may not use rowsync_lock: {error}"));
+                    self.warnings.push(format!(
+                        "this run holds no lock against other runs, because it may not use rowsync_lock: {error}"
+                    ));
                     return Ok(());
                 }
                 outcome => outcome?,

@@ -177,10 +177,12 @@ impl<'a> Runner<'a> {
         match error.kind {
             ErrorKind::Partial => error,
             _ if self.is_partly_committed => {
-                Error::new(ErrorKind::Partial, format!("{error}. Part of the changes is committed")).help("run it again to finish")
+                Error::new(ErrorKind::Partial, format!("{error}. Part of the changes is committed"))
+                    .help("run it again to finish")
             }
             _ if error.has_code_in(&errors.busy) => {
-                Error::new(ErrorKind::Busy, format!("another writer holds the database: {error}")).help("try again, or pass --wait")
+                Error::new(ErrorKind::Busy, format!("another writer holds the database: {error}"))
+                    .help("try again, or pass --wait")
             }
             _ if error.has_code_in(&errors.duplicate) => error.help(DUPLICATE_ADVICE),
             _ if error.has_code_in(&errors.denied) => error.help("`rowsync check` prints the GRANT that is missing"),
@@ -195,7 +197,9 @@ impl<'a> Runner<'a> {
             let Some(log) = &sync.log else { continue };
             let entry = LogEntry {
                 sync: &sync.name,
-                started_at: spell.subtract_seconds.of([&spell.clock.of([]), &number(format!("{:.3}", elapsed.as_secs_f64()))]),
+                started_at: spell
+                    .subtract_seconds
+                    .of([&spell.clock.of([]), &number(format!("{:.3}", elapsed.as_secs_f64()))]),
                 finished_at: spell.clock.of([]),
                 outcome: error.map_or("ok", |error| error.kind.status()),
                 message: error.map_or_else(null, |error| text(error.message.replace('\0', ""))),
@@ -217,8 +221,12 @@ impl<'a> Runner<'a> {
         {
             connection.close().await;
         }
-        let syncs =
-            self.tallies.into_iter().zip(&self.program.syncs).map(|(tally, sync)| tally.report(sync, has_run)).collect();
+        let syncs = self
+            .tallies
+            .into_iter()
+            .zip(&self.program.syncs)
+            .map(|(tally, sync)| tally.report(sync, has_run))
+            .collect();
         Report { syncs, warnings: self.warnings, refusal: None }
     }
 }

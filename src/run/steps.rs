@@ -31,7 +31,8 @@ impl Runner<'_> {
     }
 
     async fn step(&mut self, mut step: &Step) -> Result<()> {
-        let is_idle = |sync: usize| !step.needs.is_empty() && step.needs.iter().all(|op| self.tallies[sync].of(*op) == 0);
+        let is_idle =
+            |sync: usize| !step.needs.is_empty() && step.needs.iter().all(|op| self.tallies[sync].of(*op) == 0);
         if step.sync.is_some_and(is_idle) {
             return Ok(());
         }
@@ -89,7 +90,8 @@ impl Runner<'_> {
 
     /// A source that brings nothing new and lacks most rows is what a swap of the two sides looks like.
     fn advice(&self, step: &Step, guard: &Guard) -> Option<&'static str> {
-        let brings_nothing = step.sync.is_some_and(|sync| self.tallies[sync].of(Op::Insert) + self.tallies[sync].of(Op::Update) == 0);
+        let brings_nothing =
+            step.sync.is_some_and(|sync| self.tallies[sync].of(Op::Insert) + self.tallies[sync].of(Op::Update) == 0);
         match guard.cause {
             Cause::Data => None,
             Cause::EmptySource => Some(
@@ -129,7 +131,11 @@ impl Runner<'_> {
                 self.take_in(step, &rows)
             }
             Action::Execute(_) => self.main.execute(&sql).await,
-            Action::Write(_) | Action::WriteTogether(_) | Action::Record(_) | Action::Fill(..) | Action::Hook { .. } => {
+            Action::Write(_)
+            | Action::WriteTogether(_)
+            | Action::Record(_)
+            | Action::Fill(..)
+            | Action::Hook { .. } => {
                 self.has_uncommitted = true;
                 self.is_partly_committed |= self.program.cannot_roll_back && !step.writes().is_empty();
                 self.main.execute(&sql).await

@@ -8,9 +8,9 @@ use tokio::sync::Mutex;
 use super::{Control, Runner, ranges::Cursor};
 use crate::{
     db::{Connection, Row},
-    sql::Expr,
     error::Result,
     plan::{Action, Sharing, Step},
+    sql::Expr,
 };
 
 struct Task<'a> {
@@ -64,7 +64,12 @@ impl Runner<'_> {
             let Ok(worker) = self.control.connect(self.program).await else { break };
             self.workers.push(worker);
         }
-        let task = |step| Task { step, hints: self.program.hints(step), cursor: Mutex::default(), found: Ok(Vec::new()).into() };
+        let task = |step| Task {
+            step,
+            hints: self.program.hints(step),
+            cursor: Mutex::default(),
+            found: Ok(Vec::new()).into(),
+        };
         let tasks: Vec<_> = steps.iter().map(task).collect();
         let (control, is_counting) = (self.control, self.is_counting);
         let (is_over, has_written) = (Cell::new(false), Cell::new(false));

@@ -128,6 +128,9 @@ impl SpecBuilder {
         if let Some(problem) = self.syncs.iter().chain([&keys]).find_map(|keys| keys.problem.as_ref()) {
             return Err(Error::invalid(problem));
         }
-        Spec::parse(&self.name, &serde_yaml::to_string(&keys.values).map_err(|cause| Error::invalid(cause.to_string()))?)
+        Spec::parse(
+            &self.name,
+            &serde_yaml::to_string(&keys.values).map_err(|cause| Error::invalid(cause.to_string()))?,
+        )
     }
 }

@@ -37,19 +37,35 @@ pub enum Node {
     Or(Vec<Expr>),
     Not(Expr),
     NotTrue(Expr),
-    IsNull { value: Expr, negated: bool },
-    Between { value: Expr, low: Expr, high: Expr, negated: bool },
+    IsNull {
+        value: Expr,
+        negated: bool,
+    },
+    Between {
+        value: Expr,
+        low: Expr,
+        high: Expr,
+        negated: bool,
+    },
     /// Its right side is a `Row` or a `Subquery`.
     In(Expr, Expr),
     Row(Vec<Expr>),
     /// Items with a separator between them, as the argument of a spelling.
     List(String, Vec<Expr>),
-    Case { operand: Option<Expr>, branches: Vec<(Expr, Expr)>, otherwise: Option<Expr> },
+    Case {
+        operand: Option<Expr>,
+        branches: Vec<(Expr, Expr)>,
+        otherwise: Option<Expr>,
+    },
     /// A function that every engine spells alike.
     Call(&'static str, Vec<Expr>),
     Spelled(Rc<Pattern>, Vec<Expr>),
     Concat(Vec<Expr>),
-    Window { function: Expr, partition_by: Vec<Expr>, order_by: Vec<Expr> },
+    Window {
+        function: Expr,
+        partition_by: Vec<Expr>,
+        order_by: Vec<Expr>,
+    },
     Exists(Query),
     Subquery(Query),
 }

@@ -7,8 +7,15 @@ use super::{Expr, Name, Node, RowId, TableName, TableRef, count_all, number};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Query {
     Select(Rc<Select>),
-    Union { keeps_duplicates: bool, terms: Vec<Query> },
-    With { is_recursive: bool, tables: Vec<CommonTable>, body: Rc<Select> },
+    Union {
+        keeps_duplicates: bool,
+        terms: Vec<Query>,
+    },
+    With {
+        is_recursive: bool,
+        tables: Vec<CommonTable>,
+        body: Rc<Select>,
+    },
     /// The user's query, or one that the dialect spells.
     Given(Expr),
 }

@@ -172,7 +172,8 @@ impl Printing<'_> {
     fn case(&mut self, operand: &Option<Expr>, branches: &[(Expr, Expr)], otherwise: &Option<Expr>) -> String {
         let mut print = |value| self.expr(value, Strength::Or);
         let opening = operand.as_ref().map_or("CASE".into(), |operand| format!("CASE {}", print(operand)));
-        let mut arms = branches.iter().map(|(when, then)| format!("WHEN {} THEN {}", print(when), print(then))).collect_vec();
+        let mut arms =
+            branches.iter().map(|(when, then)| format!("WHEN {} THEN {}", print(when), print(then))).collect_vec();
         arms.extend(otherwise.as_ref().map(|value| format!("ELSE {}", print(value))));
         // A table of constants would take a screen if each had a line.
         if operand.is_some() { format!("{opening} {} END", arms.join(" ")) } else { layout::case(&opening, &arms) }

@@ -49,7 +49,8 @@ impl Printing<'_> {
 
     /// `rows` with the relation's alias, once its query is entered.
     pub(super) fn aliased(&mut self, relation: &Relation, rows: String) -> String {
-        if matches!((&relation.rows, &relation.known_as), (Rows::Table(table), Some(name)) if table.name.name == *name) {
+        if matches!((&relation.rows, &relation.known_as), (Rows::Table(table), Some(name)) if table.name.name == *name)
+        {
             return rows;
         }
         self.around(&self.dialect.spell.alias, [&rows, &self.alias(relation.id)])
@@ -98,7 +99,8 @@ impl Printing<'_> {
         let mut rows = relations.clone().map(|relation| self.rows(relation)).collect_vec().into_iter();
         self.scopes.enter(relations.map(|relation| (relation.id, relation.known_as.as_deref())));
 
-        let stand_in = spell.no_table.as_ref().or(spell.no_table_with_where.as_ref().filter(|_| !select.conditions.is_empty()));
+        let stand_in =
+            spell.no_table.as_ref().or(spell.no_table_with_where.as_ref().filter(|_| !select.conditions.is_empty()));
         let from = match &select.from {
             Some(from) => rows.next().map(|rows| self.aliased(from, rows)),
             None => stand_in.map(|table| table.text().to_owned()),

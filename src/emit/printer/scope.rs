@@ -15,7 +15,10 @@ struct Binding {
 pub enum Qualifier<'a> {
     Alias(&'a str),
     /// A name of the user's. `is_only` holds if no other relation is as near.
-    Table { name: &'a str, is_only: bool },
+    Table {
+        name: &'a str,
+        is_only: bool,
+    },
 }
 
 #[derive(Default)]

@@ -48,7 +48,8 @@ impl Printing<'_> {
             Write::Delete { rows, order_by } => (Some(&templates.delete), self.change(rows, &[], order_by.as_ref())),
             Write::Merge(merge) => (templates.merge.as_ref(), self.merge(merge)),
         };
-        self.printer.render(template.expect("the planner asks only for shapes that there are"), context! { write, hint })
+        self.printer
+            .render(template.expect("the planner asks only for shapes that there are"), context! { write, hint })
     }
 
     fn overriding(&self, overrides_identity: bool) -> Option<String> {
@@ -133,7 +134,8 @@ impl Printing<'_> {
             Lifetime::Work => spell.work_table.text(),
             Lifetime::Temporary => "TEMPORARY TABLE",
         };
-        let mut definitions = Vec::from_iter(table.is_numbered.then(|| format!("rowsync_n {}", self.dialect.own_types.serial)));
+        let mut definitions =
+            Vec::from_iter(table.is_numbered.then(|| format!("rowsync_n {}", self.dialect.own_types.serial)));
         definitions.extend(table.columns.iter().map(|column| self.definition(column)));
         for (kind, parts) in &table.keys {
             let kind = match kind {

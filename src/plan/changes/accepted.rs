@@ -24,14 +24,17 @@ impl Changes<'_> {
     pub fn rejection(self, row: RowId) -> Option<Expr> {
         self.sync.reject.as_ref()?;
         let misfit = self.source.misfit_reason().map(|_| row.own("rowsync_reason"));
-        let among_rows = Some(self.faults_among_rows(row)).filter(|faults| !faults.is_empty()).map(|faults| case(faults, None));
+        let among_rows =
+            Some(self.faults_among_rows(row)).filter(|faults| !faults.is_empty()).map(|faults| case(faults, None));
         misfit.into_iter().chain(among_rows).reduce(|first, second| first.or_else(second))
     }
 
     /// The source rows that are not rejected, whatever their op.
     pub fn accepted(self, id: RowId) -> Select {
         match self.rejection(id) {
-            Some(reason) => self.source.rows(id, Detail::Reason).filter([self.cx.spell.presence_of_text.of([&reason]).is_null()]),
+            Some(reason) => {
+                self.source.rows(id, Detail::Reason).filter([self.cx.spell.presence_of_text.of([&reason]).is_null()])
+            }
             None => self.source.rows(id, Detail::None),
         }
     }

@@ -46,7 +46,8 @@ impl<'a> Changes<'a> {
     /// `op`, unless writing it would put the row outside `target.where`.
     fn op_within_scope(self, op: Op) -> Expr {
         let sync = self.sync;
-        let Some(scope) = sync.target.scope.as_ref().filter(|_| self.finds(Op::LandsOutside) && self.applies(op)) else {
+        let Some(scope) = sync.target.scope.as_ref().filter(|_| self.finds(Op::LandsOutside) && self.applies(op))
+        else {
             return op.literal();
         };
         let is_insert = op == Op::Insert || sync.mode == Mode::History;
@@ -68,7 +69,11 @@ impl<'a> Changes<'a> {
     pub(super) fn same_key_by_hash(self, outer: RowId, inner: RowId) -> Vec<Expr> {
         let spell = self.cx.spell;
         let same = |field: &Field| {
-            let hide = if matches!(field.column.kind, Kind::Int { .. }) { &spell.hide_number_index } else { &spell.hide_index };
+            let hide = if matches!(field.column.kind, Kind::Int { .. }) {
+                &spell.hide_number_index
+            } else {
+                &spell.hide_index
+            };
             hide.of([&inner.column(field.name())]).equals(hide.of([&outer.column(field.name())]))
         };
         self.sync.key_fields().map(same).collect()
@@ -133,9 +138,12 @@ impl<'a> Changes<'a> {
     /// Finds inserts, updates and deletes in one pass, where the engine and the sync allow it.
     pub(super) fn full_comparison(self, tuning: Tuning) -> Option<Comparison> {
         let sync = self.sync;
-        let reads_both_whole = sync.deletes_missing() && sync.watermark.is_none() && sync.reject.is_none() && !sync.is_sharded();
-        let is_joinable = sync.key_fields().all(|field| field.column.not_null) && (self.splits_both_sides() || !tuning.ranged);
-        let key = sync.key_fields().next().filter(|_| self.cx.can(Can::FullJoin) && reads_both_whole && is_joinable)?.name();
+        let reads_both_whole =
+            sync.deletes_missing() && sync.watermark.is_none() && sync.reject.is_none() && !sync.is_sharded();
+        let is_joinable =
+            sync.key_fields().all(|field| field.column.not_null) && (self.splits_both_sides() || !tuning.ranged);
+        let key =
+            sync.key_fields().next().filter(|_| self.cx.can(Can::FullJoin) && reads_both_whole && is_joinable)?.name();
         let side = |rows: Select, id: RowId| match rows.from.clone() {
             Some(relation) if rows.conditions.is_empty() => relation,
             _ => rows.column(id.star()).aliased(id),
@@ -165,7 +173,8 @@ impl<'a> Changes<'a> {
 
     /// What a row takes along to another shard, though the source does not supply it.
     pub fn carried_columns(self) -> impl Iterator<Item = &'a Column> {
-        let is_carried = move |column: &&Column| !column.generated && !column.numbered && self.sync.field(&column.name).is_none();
+        let is_carried =
+            move |column: &&Column| !column.generated && !column.numbered && self.sync.field(&column.name).is_none();
         self.sync.table().columns.iter().filter(move |column| self.finds(Op::Move) && is_carried(column))
     }
 }

@@ -27,7 +27,9 @@ impl Changes<'_> {
             Op::Offered => self.accepted(S),
             Op::Rejected => self.rejected(Detail::Reason).map_or(none, |(rows, _)| rows),
             Op::OpenTwice => self.open_twice().column(number(1).called("n")).nested(RowId::fresh("v")),
-            Op::Delete if self.sync.key.is_empty() || self.store.changes.is_none() => self.missing_rows(Tuning::default()),
+            Op::Delete if self.sync.key.is_empty() || self.store.changes.is_none() => {
+                self.missing_rows(Tuning::default())
+            }
             _ => self.changed(&[op]),
         }
     }
@@ -53,7 +55,8 @@ impl Changes<'_> {
 
     /// Counts `op` for the runner. A printed script has no use for that.
     pub fn tally(self, op: Op) -> Option<Step> {
-        (!self.cx.is_printed()).then(|| self.count("Count the changes", self.rows_with(op).columns([op.literal(), count_all()])))
+        (!self.cx.is_printed())
+            .then(|| self.count("Count the changes", self.rows_with(op).columns([op.literal(), count_all()])))
     }
 
     /// Inserted, updated, deleted, skipped and rejected.

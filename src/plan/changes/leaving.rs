@@ -16,7 +16,8 @@ impl Changes<'_> {
 
     /// Those rows as `S`, each with the target row `T` that it names.
     pub fn rows_asked_to_go(self) -> Select {
-        self.for_joining(self.requested_deletes(S)).join(Join::inner(self.target.aliased(T), self.source.same_key(S, T)))
+        self.for_joining(self.requested_deletes(S))
+            .join(Join::inner(self.target.aliased(T), self.source.same_key(S, T)))
     }
 
     /// Where writes cannot hash, a target without an index is scanned once, and looks each of its rows up.
@@ -52,13 +53,16 @@ impl Changes<'_> {
 
     /// The target rows `T` that are to be deleted, found from the tables themselves.
     pub fn missing_rows(self, tuning: Tuning) -> Select {
-        let (sync, rows) = (self.sync, self.target.current_rows().filter(tuning.ranged.then(|| self.target_in_range())));
+        let (sync, rows) =
+            (self.sync, self.target.current_rows().filter(tuning.ranged.then(|| self.target_in_range())));
         match sync.key_fields().find(|field| !self.source.can_match_null(field)) {
             _ if sync.mode == Mode::Changes => self.rows_asked_to_go().filter(self.target.is_current(T)),
             Some(marker) if sync.mode != Mode::Overwrite && (tuning.hashed || tuning.ranged) => {
                 let keys = self.in_ranges_if(tuning.ranged && self.splits_both_sides()).source.keys(S);
                 let on = if tuning.hashed { self.same_key_by_hash(T, S) } else { self.source.same_key_in_source(T, S) };
-                rows.join(Join::left(keys, on)).filter(self.refresh_is_due()).filter([S.column(marker.name()).is_null()])
+                rows.join(Join::left(keys, on))
+                    .filter(self.refresh_is_due())
+                    .filter([S.column(marker.name()).is_null()])
             }
             _ => rows.filter(self.source_drops(T)),
         }
@@ -86,7 +90,9 @@ impl Changes<'_> {
     /// The same rows as `T`, for a query that starts from them.
     pub fn leaving_rows(self) -> Select {
         let rows = match self.staged_deletes(S) {
-            Some(rows) => rows.join(Join::inner(self.target.aliased(T), self.source.same_key(S, T))).filter(self.target.is_current(T)),
+            Some(rows) => rows
+                .join(Join::inner(self.target.aliased(T), self.source.same_key(S, T)))
+                .filter(self.target.is_current(T)),
             None => self.missing_rows(Tuning::default()),
         };
         rows.filter(self.is_not_kept(T))

@@ -114,7 +114,12 @@ impl<'a> Changes<'a> {
         self.staged_rows(S, ops).unwrap_or_else(|| {
             let comparison = self.comparison(Tuning::default());
             let fields = S.columns(self.sync.fields.iter().map(Field::name));
-            comparison.rows.column(comparison.op.called("rowsync_op")).columns(fields).nested(S).filter([self.has_op(S, ops)])
+            comparison
+                .rows
+                .column(comparison.op.called("rowsync_op"))
+                .columns(fields)
+                .nested(S)
+                .filter([self.has_op(S, ops)])
         })
     }
 
@@ -125,12 +130,19 @@ impl<'a> Changes<'a> {
             return None;
         }
         // Without a work table, a difference in a field that is not compared does not make an update.
-        let is_rewritten = (self.store.changes.is_none() && !(self.applies(Op::Update) && fields.iter().all(|field| field.compared))).then(|| {
+        let is_rewritten = (self.store.changes.is_none()
+            && !(self.applies(Op::Update) && fields.iter().all(|field| field.compared)))
+        .then(|| {
             let returns = self.applies(Op::Revive).then(|| self.target.is_soft_deleted(row));
-            any(returns.into_iter().chain(source.differs(incoming, row).into_iter().filter(|_| self.applies(Op::Update))))
+            any(returns
+                .into_iter()
+                .chain(source.differs(incoming, row).into_iter().filter(|_| self.applies(Op::Update))))
         });
-        let rows = self.incoming_by(self.sync.key_fields(), incoming, &ops).filter(source.same_key_in_source(row, incoming));
-        Some(rows.filter([any(source.differences(fields.iter().copied(), incoming, row))]).filter(is_rewritten).exists())
+        let rows =
+            self.incoming_by(self.sync.key_fields(), incoming, &ops).filter(source.same_key_in_source(row, incoming));
+        Some(
+            rows.filter([any(source.differences(fields.iter().copied(), incoming, row))]).filter(is_rewritten).exists(),
+        )
     }
 
     /// A refusal's text, which names the sync.

@@ -80,8 +80,10 @@ impl Changes<'_> {
 
     /// The variable that is 1 when an upsert deletes, if that depends on the day.
     pub fn refresh_variable(self) -> Option<Variable> {
-        let mark = self.sync.watermark.as_ref().filter(|mark| mark.refresh_mirrors && !self.cx.settings.full_refresh)?;
-        mark.full_refresh_every.map(|_| Variable { name: format!("refresh_{}", self.index + 1), declared: "integer".into() })
+        let mark =
+            self.sync.watermark.as_ref().filter(|mark| mark.refresh_mirrors && !self.cx.settings.full_refresh)?;
+        mark.full_refresh_every
+            .map(|_| Variable { name: format!("refresh_{}", self.index + 1), declared: "integer".into() })
     }
 
     pub fn refresh_is_due(self) -> Option<Expr> {
@@ -92,9 +94,15 @@ impl Changes<'_> {
     pub fn can_foresee_scope(self) -> bool {
         let has_known_default = |name| {
             let column = self.sync.table().column(name);
-            column.is_some_and(|column| !column.generated && !column.numbered && column.kind != Kind::Unknown && column.constant_default().is_some())
+            column.is_some_and(|column| {
+                !column.generated
+                    && !column.numbered
+                    && column.kind != Kind::Unknown
+                    && column.constant_default().is_some()
+            })
         };
-        let is_tracked = |name| self.sync.track.columns().any(|column| column.name == name && column.kind != Kind::Unknown);
+        let is_tracked =
+            |name| self.sync.track.columns().any(|column| column.name == name && column.kind != Kind::Unknown);
         let mut columns = self.sync.target.scope.iter().flat_map(|scope| scope.columns());
         columns.all(|name| self.sync.field(name).is_some() || is_tracked(name) || has_known_default(name))
     }

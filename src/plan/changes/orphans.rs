@@ -23,7 +23,8 @@ enum Depth {
 impl<'a> Changes<'a> {
     /// The syncs that have yet to finish writing `table`.
     fn pending_writers(self, table: &TableName) -> impl Iterator<Item = Self> + use<'a> {
-        self.writers(table).filter(move |other| self.cx.only_reads() || other.sync.place.last_wave >= self.sync.place.wave)
+        self.writers(table)
+            .filter(move |other| self.cx.only_reads() || other.sync.place.last_wave >= self.sync.place.wave)
     }
 
     /// Whether the parent of `row` is in its table now, and stays there.
@@ -31,10 +32,16 @@ impl<'a> Changes<'a> {
         let parent = RowId::fresh("p");
         // The deletes of a change feed depend on which of its rows are rejected, which is the very question here.
         let can_tell = |other: &Self| {
-            other.store.changes.is_some() || other.sync.reject.is_none() || !matches!(other.sync.mode, Mode::Changes | Mode::Overwrite)
+            other.store.changes.is_some()
+                || other.sync.reject.is_none()
+                || !matches!(other.sync.mode, Mode::Changes | Mode::Overwrite)
         };
         let deletes = |other: &Self| other.removes_rows() && other.sync.spec.on_referenced != OnReferenced::Keep;
-        let stays = self.pending_writers(&key.parent).filter(deletes).filter(can_tell).map(|other| other.is_leaving(parent).not_true());
+        let stays = self
+            .pending_writers(&key.parent)
+            .filter(deletes)
+            .filter(can_tell)
+            .map(|other| other.is_leaving(parent).not_true());
         self.cx.table(&key.parent).aliased(parent).rows().filter(linked(key, row, parent)).filter(stays).exists()
     }
 
@@ -48,7 +55,8 @@ impl<'a> Changes<'a> {
             && writer.store.changes.is_none()
             && self.sync.reject.is_some()
             && self.cx.can(Can::RecursiveQueries);
-        let is_sound = follows_chain.then(|| self.rejected_lines(key, &referenced).rows(parent).filter(linked(key, row, parent)).not_exists());
+        let is_sound = follows_chain
+            .then(|| self.rejected_lines(key, &referenced).rows(parent).filter(linked(key, row, parent)).not_exists());
         Some(all([arriving.filter(linked(key, row, parent)).exists()].into_iter().chain(is_sound)))
     }
 
@@ -70,7 +78,8 @@ impl<'a> Changes<'a> {
     fn missing_parents(self, row: RowId, depth: Depth) -> Vec<(Expr, Expr)> {
         let check = |key: &ForeignKey| {
             let fields = self.sync.fields_named(&key.columns)?;
-            let arrives = self.pending_writers(&key.parent).filter_map(|writer| self.gets_parent_from(writer, key, row, depth));
+            let arrives =
+                self.pending_writers(&key.parent).filter_map(|writer| self.gets_parent_from(writer, key, row, depth));
             let has_parent = any([self.has_lasting_parent(key, row)].into_iter().chain(arrives));
             let is_set = row.columns(&key.columns).into_iter().map(|value| value.is_not_null());
             let shown = fields.iter().map(|field| show(self.cx.dialect, &row.column(field.name()), &field.column.kind));

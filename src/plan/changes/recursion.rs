@@ -9,7 +9,11 @@ pub const TREE: &str = "rowsync_tree";
 pub fn recursive(columns: Vec<Name>, query: Query, distinct: bool) -> Query {
     let id = RowId::fresh("r");
     let body = Select { distinct, ..Rows::Common(TREE.into()).aliased(id).rows().column(id.star()) };
-    Query::With { is_recursive: true, tables: vec![CommonTable { name: TREE.into(), columns, query }], body: body.into() }
+    Query::With {
+        is_recursive: true,
+        tables: vec![CommonTable { name: TREE.into(), columns, query }],
+        body: body.into(),
+    }
 }
 
 /// The rows of `seeds`, and all rows `found` that `next` leads to from `TREE`.

@@ -55,9 +55,11 @@ fn passes(changes: Changes) -> Vec<Pass> {
     }
     let Comparison { rows, op, .. } = changes.comparison(by_source);
     let values = sync.fields.iter().map(|field| copy(S, field)).chain(changes.shard_columns()).collect();
-    let mut passes = vec![Pass { purpose: format!("Find the rows of {source} that are new or changed"), rows, op, values, sharing }];
+    let mut passes =
+        vec![Pass { purpose: format!("Find the rows of {source} that are new or changed"), rows, op, values, sharing }];
     if changes.finds(Op::Delete) && !sync.key.is_empty() {
-        let scans_target = sync.deletes_missing() && sync.key_fields().any(|field| !changes.source.can_match_null(field));
+        let scans_target =
+            sync.deletes_missing() && sync.key_fields().any(|field| !changes.source.can_match_null(field));
         let sharing = if scans_target { changes.target_sharing() } else { changes.whole_source_sharing() };
         let former_shard = sync.is_sharded().then(|| Assignment::own("rowsync_from", T.own("rowsync_shard")));
         passes.push(Pass {
@@ -82,7 +84,8 @@ fn work_shape(changes: Changes) -> Table {
         Kind::Text { chars: Some(length), .. } | Kind::Binary { bytes: Some(length), .. } => length,
         _ => 8,
     };
-    let is_identity = sync.table().identity().is_some_and(|identity| identity == key) && sync.key_fields().map(length).sum::<u64>() <= LONGEST_KEY;
+    let is_identity = sync.table().identity().is_some_and(|identity| identity == key)
+        && sync.key_fields().map(length).sum::<u64>() <= LONGEST_KEY;
     if is_identity && sync.spec.commit_every.is_none() && !sync.is_sharded() {
         // A row that leaves the source between two passes is listed by both, so the op is part of the key.
         return with_primary_key(table, [key, vec!["rowsync_op".into()]].concat());
@@ -105,7 +108,11 @@ fn count_by_op(changes: Changes, purpose: impl Into<String>, rows: Rows) -> Step
 fn store_rejects(changes: Changes) -> Option<(Step, TableName)> {
     let (cx, sharing) = (changes.cx, Some(changes.source_sharing()).filter(Sharing::is_shared)?);
     let (rows, reason) = changes.in_ranges_if(sharing.is_ranged()).rejected(Detail::Everything)?;
-    let shape = own_table(cx, TableName::default(), &["rowsync_reason", "rowsync_row"].map(|name| (name, &cx.dialect.own_types.text)));
+    let shape = own_table(
+        cx,
+        TableName::default(),
+        &["rowsync_reason", "rowsync_row"].map(|name| (name, &cx.dialect.own_types.text)),
+    );
     let work = tables::work_table(cx, changes.sync, ("work", "rejects"), shape, cx.settings.workers > 1);
     let values = vec![Assignment::own("rowsync_reason", reason), Assignment::own("rowsync_row", S.own("rowsync_row"))];
     Some((tables::fill("Find the bad rows", &work, values, rows).shared(sharing), work.table.name))
@@ -143,8 +150,9 @@ fn count(changes: Changes, passes: Vec<Pass>) -> Vec<Step> {
 
 /// `step`, to take the place of another while the target is empty.
 pub fn first_load(changes: Changes, step: impl FnOnce() -> Step) -> Option<Box<FirstLoad>> {
-    (changes.has_empty_target() && !changes.is_staged && changes.unfilled_column().is_none())
-        .then(|| Box::new(FirstLoad { any_row: changes.target.aliased(T).rows().column(number(1)).limit(1), step: step() }))
+    (changes.has_empty_target() && !changes.is_staged && changes.unfilled_column().is_none()).then(|| {
+        Box::new(FirstLoad { any_row: changes.target.aliased(T).rows().column(number(1)).limit(1), step: step() })
+    })
 }
 
 /// The steps that find the changes, and where they are afterwards.
@@ -155,8 +163,10 @@ pub fn scan(changes: Changes) -> (Vec<Step>, Store) {
     }
     let mut passes = passes(changes);
     // Where there are no ranges, an engine that can split the work itself is told how many workers to use.
-    let is_one_large_read = changes.is_large() && sync.watermark.is_none() && passes.iter().all(|pass| !pass.sharing.is_ranged());
-    if let Some(parallel) = cx.spell.parallel_hint.as_ref().filter(|_| is_one_large_read && sync.spec.hints.is_empty()) {
+    let is_one_large_read =
+        changes.is_large() && sync.watermark.is_none() && passes.iter().all(|pass| !pass.sharing.is_ranged());
+    if let Some(parallel) = cx.spell.parallel_hint.as_ref().filter(|_| is_one_large_read && sync.spec.hints.is_empty())
+    {
         passes.iter_mut().for_each(|pass| pass.rows.hints.push(parallel.of([&number(cx.settings.workers)])));
     }
     let (found, store) = match changes.is_staged && !cx.only_reads() {
@@ -164,7 +174,10 @@ pub fn scan(changes: Changes) -> (Vec<Step>, Store) {
         false => (count(changes, passes), Store::default()),
     };
     let tally_if = |is_needed: bool, op| is_needed.then(|| changes.tally(op)).flatten();
-    let first = [tally_if(sync.mode == Mode::Append, Op::Offered), tally_if(sync.can_be_open_twice() && !cx.only_reads(), Op::OpenTwice)];
+    let first = [
+        tally_if(sync.mode == Mode::Append, Op::Offered),
+        tally_if(sync.can_be_open_twice() && !cx.only_reads(), Op::OpenTwice),
+    ];
     let first = first.into_iter().flatten().map(|step| step.shared(changes.whole_source_sharing()));
     let last = tally_if(changes.finds(Op::Delete) && sync.key.is_empty(), Op::Delete);
     (first.chain(found).chain(last).collect(), store)

@@ -49,7 +49,9 @@ pub(super) fn split_fields(source: Source) -> Vec<usize> {
         let column = source.plain_column(&sync.fields[at])?;
         (is_chosen && has_plain_order(&sync.fields[at].column) && !sync.sees_other_rows()).then_some((at, column))
     };
-    let serves = |index: &&Index| !index.partial && (index.primary || sync.split_key.is_some() || !source.cx.can(Can::SlowIndexRanges));
+    let serves = |index: &&Index| {
+        !index.partial && (index.primary || sync.split_key.is_some() || !source.cx.can(Can::SlowIndexRanges))
+    };
     let shared_prefix = |index: &Index| {
         let (positions, names): (Vec<_>, Vec<_>) = index.columns.iter().map_while(position).unzip();
         let length = |own: &Index| own.columns.iter().zip(&names).take_while(|(a, b)| a == *b).count();
@@ -85,7 +87,8 @@ impl<'a> Changes<'a> {
     /// Other connections see nothing of the open transaction, and none of the session's variables.
     pub fn has_workers(self) -> bool {
         let (sync, cx) = (self.sync, self.cx);
-        let scope_needs_now = sync.target.scope.iter().any(|scope| sync.track.columns().any(|column| scope.mentions(&column.name)));
+        let scope_needs_now =
+            sync.target.scope.iter().any(|scope| sync.track.columns().any(|column| scope.mentions(&column.name)));
         !cx.is_printed()
             && cx.can(Can::ParallelConnections)
             && (sync.place.wave == 0 && sync.pre_sql.is_empty() || cx.only_reads())
@@ -108,7 +111,8 @@ impl<'a> Changes<'a> {
     fn split(self, by_target: bool) -> Option<Split> {
         let (sync, fields) = (self.sync, self.split_fields());
         // Each range of another column is joined to the whole of the other side.
-        let are_keys_indexed = sync.key.is_empty() || self.target.is_indexed() && self.source.is_indexed_on(sync.key_fields());
+        let are_keys_indexed =
+            sync.key.is_empty() || self.target.is_indexed() && self.source.is_indexed_on(sync.key_fields());
         let is_linear = self.splits_both_sides() || sync.dedupe.is_empty() && are_keys_indexed;
         let is_there = sync.target.missing.is_empty() || !self.cx.only_reads();
         if fields.is_empty() || !is_linear || !is_there || sync.is_sharded() || self.looks_beyond_key() {
@@ -126,7 +130,9 @@ impl<'a> Changes<'a> {
 
     /// How to share a read of the source whose result is not the sum of those of its ranges.
     pub fn whole_source_sharing(self) -> Sharing {
-        let is_shared = self.has_workers() && self.sync.watermark.is_none() && !(self.sync.reject.is_some() && self.looks_beyond_key());
+        let is_shared = self.has_workers()
+            && self.sync.watermark.is_none()
+            && !(self.sync.reject.is_some() && self.looks_beyond_key());
         if is_shared { Sharing::Whole } else { Sharing::Main }
     }
 
@@ -148,7 +154,9 @@ impl<'a> Changes<'a> {
 
     pub fn has_empty_target(self) -> bool {
         let sync = self.sync;
-        self.cx.settings.intent == Intent::Run && !sync.is_sharded() && (sync.table().rows == Some(0) || !sync.target.missing.is_empty())
+        self.cx.settings.intent == Intent::Run
+            && !sync.is_sharded()
+            && (sync.table().rows == Some(0) || !sync.target.missing.is_empty())
     }
 
     /// The ranges in which `commit_every` can fill an empty target side by side, without a work table.
@@ -160,7 +168,9 @@ impl<'a> Changes<'a> {
             && sync.reject.is_none()
             && !sync.table().has_triggers()
             && self.target.tracked(Op::Insert).is_empty();
-        let can_split = self.has_empty_target() && self.has_workers() && self.source.is_unique_on(self.split_fields().iter().copied());
+        let can_split = self.has_empty_target()
+            && self.has_workers()
+            && self.source.is_unique_on(self.split_fields().iter().copied());
         (is_plain && can_split).then(|| Some(Split { rows, ..self.split(false)? }))?
     }
 }

@@ -16,7 +16,13 @@ use crate::{
 
 pub fn all_of(changes: Changes) -> Vec<Step> {
     let single = [ownership, owned_deletes, required_values, update_limit, parents].map(|guard| guard(changes));
-    single.into_iter().flatten().chain(reject_limit(changes)).chain(unique_values(changes)).chain(appended_rivals(changes)).collect()
+    single
+        .into_iter()
+        .flatten()
+        .chain(reject_limit(changes))
+        .chain(unique_values(changes))
+        .chain(appended_rivals(changes))
+        .collect()
 }
 
 fn ownership(changes: Changes) -> Option<Step> {
@@ -36,7 +42,11 @@ fn ownership(changes: Changes) -> Option<Step> {
 fn owned_deletes(changes: Changes) -> Option<Step> {
     (changes.sync.mode == Mode::Changes && changes.finds(Op::HeldOutside)).then(|| {
         let rows = changes.rows_asked_to_go().filter([all(changes.target.in_scope(T)).not_true()]);
-        changes.guard("Refuse to delete a row that does not belong to this sync", rows, message![HELD_OUTSIDE, changes.source.show_key(S)])
+        changes.guard(
+            "Refuse to delete a row that does not belong to this sync",
+            rows,
+            message![HELD_OUTSIDE, changes.source.show_key(S)],
+        )
     })
 }
 
@@ -54,13 +64,16 @@ fn required_values(changes: Changes) -> Option<Step> {
 fn update_limit(changes: Changes) -> Option<Step> {
     let limit = changes.sync.spec.max_updates.filter(|_| changes.applies(Op::Update))?;
     let sum = changes.applied_of(&[Op::Update, Op::Move]).into_iter().map(|op| (op, 1)).collect();
-    let refusal = changes.refusal(message![COUNTED.own("n"), format!(" rows would be updated, more than max_updates ({limit})")]);
+    let refusal =
+        changes.refusal(message![COUNTED.own("n"), format!(" rows would be updated, more than max_updates ({limit})")]);
     let (count, whole) = (changes.total(&sum), Whole::Rows(changes.target.current_rows().into()));
     Some(Guard::limiting(count, Ceiling { sum, limit: Some(limit), whole }, refusal).step("Refuse too many updates"))
 }
 
 fn reject_limit(changes: Changes) -> Vec<Step> {
-    let (Some(reject), Some((rejected, reason))) = (&changes.sync.reject, changes.rejected(Detail::Reason)) else { return Vec::new() };
+    let (Some(reject), Some((rejected, reason))) = (&changes.sync.reject, changes.rejected(Detail::Reason)) else {
+        return Vec::new();
+    };
     let example = rejected.column(call("MIN", [reason])).scalar().or_else("");
     let words = format!(" rows do not fit, more than reject.max ({}). One of them: ", reject.max);
     let refusal = changes.refusal(message![COUNTED.own("n"), words, example]);
@@ -71,7 +84,8 @@ fn reject_limit(changes: Changes) -> Vec<Step> {
 
 /// The ops whose rows are written with the source's values, unless `reject` has judged them already.
 fn unjudged_ops(changes: Changes) -> Option<Vec<Op>> {
-    Some(changes.applied_of(&[Op::Insert, Op::Revive, Op::Update])).filter(|ops| !ops.is_empty() && changes.sync.reject.is_none())
+    Some(changes.applied_of(&[Op::Insert, Op::Revive, Op::Update]))
+        .filter(|ops| !ops.is_empty() && changes.sync.reject.is_none())
 }
 
 fn parents(changes: Changes) -> Option<Step> {
@@ -79,15 +93,21 @@ fn parents(changes: Changes) -> Option<Step> {
     let reasons = Some(changes.orphan_reasons(S)).filter(|reasons| !reasons.is_empty())?;
     // A cascade would remove an unchanged row that the source still has, and the next run could not put it back.
     let takes_children_along = |key: &ForeignKey| {
-        let forces = |parent: Changes| matches!(parent.sync.spec.on_referenced, OnReferenced::Cascade | OnReferenced::SetNull);
+        let forces =
+            |parent: Changes| matches!(parent.sync.spec.on_referenced, OnReferenced::Cascade | OnReferenced::SetNull);
         changes.writers(&key.parent).any(|parent| parent.removes_rows() && (!key.on_delete.forbids() || forces(parent)))
     };
     let mut keys = changes.cx.catalog.foreign_keys.of(&sync.table().name);
     let checks_all = keys.any(takes_children_along) && sync.op.is_none() && changes.applies(Op::Insert);
     let (rows, needs) = if checks_all { (changes.offered(S), &[][..]) } else { (changes.changed(&ops), &ops[..]) };
     let reason = S.own("rowsync_reason");
-    let judged = rows.columns(S.columns(sync.key_names())).column(case(reasons, None).called("rowsync_reason")).nested(S);
-    Some(changes.guard("Refuse a row without a parent", judged.filter([reason.is_not_null()]), bad_row(changes, reason)).needs(needs))
+    let judged =
+        rows.columns(S.columns(sync.key_names())).column(case(reasons, None).called("rowsync_reason")).nested(S);
+    Some(
+        changes
+            .guard("Refuse a row without a parent", judged.filter([reason.is_not_null()]), bad_row(changes, reason))
+            .needs(needs),
+    )
 }
 
 /// The values of `unique` that several of the rows with `ops` have, as `S`.
@@ -102,10 +122,19 @@ fn unique_values(changes: Changes) -> Vec<Step> {
         let names = unique.names();
         let (is_taken, reason) = changes.is_taken(unique, S);
         let rows = changes.changed(&ops).filter([is_taken]);
-        steps.push(changes.guard(format!("Refuse a value of {names} that another row keeps"), rows, bad_row(changes, reason)));
+        steps.push(changes.guard(
+            format!("Refuse a value of {names} that another row keeps"),
+            rows,
+            bad_row(changes, reason),
+        ));
         if changes.can_source_repeat(unique) {
-            let reason = message!["duplicate value: several source rows have ", changes.source.show(unique.fields(), S)];
-            steps.push(changes.guard(format!("Refuse two rows with one value of {names}"), shared_values(changes, unique, &ops), reason));
+            let reason =
+                message!["duplicate value: several source rows have ", changes.source.show(unique.fields(), S)];
+            steps.push(changes.guard(
+                format!("Refuse two rows with one value of {names}"),
+                shared_values(changes, unique, &ops),
+                reason,
+            ));
         }
     }
     steps.into_iter().map(|step| step.needs(&ops)).collect()
@@ -113,11 +142,14 @@ fn unique_values(changes: Changes) -> Vec<Step> {
 
 /// Choosing among appended rows that conflict with each other takes a window function.
 fn appended_rivals(changes: Changes) -> Vec<Step> {
-    let lack = changes.cx.dialect.require(Can::WindowFunctions, "skipping source rows that conflict with each other").err();
+    let lack =
+        changes.cx.dialect.require(Can::WindowFunctions, "skipping source rows that conflict with each other").err();
     let Some(lack) = lack.filter(|_| changes.sync.mode == Mode::Append) else { return Vec::new() };
     let guard = |unique: &UniqueKey| {
         let (names, rows) = (unique.names(), shared_values(changes, unique, &[Op::Insert]));
-        changes.guard(format!("Refuse new rows with the same {names}"), rows, text(format!("duplicate {names}: {lack}"))).needs(&[Op::Insert])
+        changes
+            .guard(format!("Refuse new rows with the same {names}"), rows, text(format!("duplicate {names}: {lack}")))
+            .needs(&[Op::Insert])
     };
     changes.unique_keys().iter().filter(|unique| changes.can_source_repeat(unique)).map(guard).collect()
 }

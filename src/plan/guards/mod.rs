@@ -5,10 +5,7 @@ pub mod incoming;
 pub mod source;
 pub mod written;
 
-use super::{
-    changes::Changes,
-    source::S,
-};
+use super::{changes::Changes, source::S};
 use crate::sql::{Expr, message};
 
 const HELD_OUTSIDE: &str = "a source row has the key of a row outside target.where: ";

@@ -13,10 +13,15 @@ use crate::{
 
 /// The guards that come before the scan.
 pub fn rows(changes: Changes) -> Vec<Step> {
-    let share = |guard: fn(Changes) -> Option<Step>, sharing: Sharing| Some(guard(changes.in_ranges_if(sharing.is_ranged()))?.shared(sharing));
+    let share = |guard: fn(Changes) -> Option<Step>, sharing: Sharing| {
+        Some(guard(changes.in_ranges_if(sharing.is_ranged()))?.shared(sharing))
+    };
     let by_row = changes.source_sharing();
     let by_key = if changes.splits_both_sides() { by_row.clone() } else { changes.whole_source_sharing() };
-    [share(known_ops, by_row.clone()), share(fitting_values, by_row), share(distinct_keys, by_key)].into_iter().flatten().collect()
+    [share(known_ops, by_row.clone()), share(fitting_values, by_row), share(distinct_keys, by_key)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn known_ops(changes: Changes) -> Option<Step> {
@@ -25,14 +30,22 @@ fn known_ops(changes: Changes) -> Option<Step> {
     let is_unknown = source.op_is(op.upsert.iter().chain(&op.delete).chain(&op.ignore)).not_true();
     let shown = show(changes.cx.dialect, &OWN.column(name), &op.column.kind).or_else("NULL");
     let reason = message![format!("the op column {name} holds \""), shown, "\", which is not listed under op"];
-    Some(changes.guard(format!("Refuse an unknown value in {name}"), source.scan(Extent::Read, Needs::Fields).filter([is_unknown]), reason))
+    Some(changes.guard(
+        format!("Refuse an unknown value in {name}"),
+        source.scan(Extent::Read, Needs::Fields).filter([is_unknown]),
+        reason,
+    ))
 }
 
 fn fitting_values(changes: Changes) -> Option<Step> {
     changes.source.misfit_reason().filter(|_| changes.sync.reject.is_none())?;
     let reason = S.own("rowsync_reason");
     let rows = changes.source.rows(S, Detail::Reason).filter([reason.is_not_null()]);
-    Some(changes.guard(format!("Refuse a value that does not fit {}", changes.target.label()), rows, bad_row(changes, reason)))
+    Some(changes.guard(
+        format!("Refuse a value that does not fit {}", changes.target.label()),
+        rows,
+        bad_row(changes, reason),
+    ))
 }
 
 fn distinct_keys(changes: Changes) -> Option<Step> {
@@ -40,8 +53,10 @@ fn distinct_keys(changes: Changes) -> Option<Step> {
     if sync.key.is_empty() || !sync.dedupe.is_empty() || source.is_unique_on(sync.key_fields()) {
         return None;
     }
-    let is_readable = (sync.reject.is_some() && source.can_have_bad_key()).then(|| source.one_for_bad_key(number(0)).equals(0));
-    let keys = source.heeded(Extent::Read, Needs::Fields).columns(source.outputs(sync.key_fields())).filter(is_readable);
+    let is_readable =
+        (sync.reject.is_some() && source.can_have_bad_key()).then(|| source.one_for_bad_key(number(0)).equals(0));
+    let keys =
+        source.heeded(Extent::Read, Needs::Fields).columns(source.outputs(sync.key_fields())).filter(is_readable);
     let key = S.columns(sync.key_names());
     // The message stays outside, or the server stores one with each group.
     let twice = keys.nested(S).columns(key.clone()).repeated(key).nested(S);
@@ -60,7 +75,8 @@ pub(super) fn distrusts_empty(changes: Changes) -> bool {
 pub fn size(changes: Changes) -> Option<Step> {
     let (sync, source, n) = (changes.sync, changes.source, COUNTED.own("n"));
     if let Some(least) = sync.spec.min_source_rows.filter(|&least| least > 0) {
-        let too_few = source.scan(Extent::Whole, Needs::Nothing).count_up_to(least).nested(COUNTED).filter([n.below(least)]);
+        let too_few =
+            source.scan(Extent::Whole, Needs::Nothing).count_up_to(least).nested(COUNTED).filter([n.below(least)]);
         let size = case([(n.equals(0), text("is empty"))], Some(message!["has ", &n, " rows"]));
         let reason = message!["the source ", size, format!(", and min_source_rows is {least}")];
         return Some(changes.guard(format!("Refuse a source of fewer than {least} rows"), too_few, reason));

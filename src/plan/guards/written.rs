@@ -5,12 +5,7 @@ use itertools::Itertools;
 use super::LANDS_OUTSIDE;
 use crate::{
     bind::Field,
-    plan::{
-        Op, Step,
-        changes::Changes,
-        source::S,
-        target::T,
-    },
+    plan::{Op, Step, changes::Changes, source::S, target::T},
     schema::Trigger,
     spec::{Mode, OnReferenced},
     sql::*,
@@ -22,10 +17,15 @@ pub fn all_of(changes: Changes) -> Vec<Step> {
 
 fn scope(changes: Changes) -> Option<Step> {
     (changes.finds(Op::HeldOutside) && !changes.can_foresee_scope()).then(|| {
-        let stored = Join::inner(changes.target.aliased(T), [changes.source.same_key(S, T), changes.target.is_open(T)].concat());
+        let stored =
+            Join::inner(changes.target.aliased(T), [changes.source.same_key(S, T), changes.target.is_open(T)].concat());
         let rows = changes.incoming(S, &[Op::Insert, Op::Revive, Op::Update]).join(stored);
         let rows = rows.filter([all(changes.target.in_scope(T)).not_true()]);
-        changes.guard("Refuse a row that landed outside this sync", rows, message![LANDS_OUTSIDE, changes.source.show_key(S)])
+        changes.guard(
+            "Refuse a row that landed outside this sync",
+            rows,
+            message![LANDS_OUTSIDE, changes.source.show_key(S)],
+        )
     })
 }
 
@@ -59,8 +59,12 @@ fn triggered_values(changes: Changes) -> Option<Step> {
     };
     let can_differ = |field: &&Field| if is_staged { field.updated || !sync.is_key(field) } else { field.compared };
     let fields = sync.fields.iter().filter(|field| !field.is_default).filter(can_differ);
-    let faults = [(is_missing, text(format!("{} drops it or changes its key", blame(&triggers, None))))].into_iter().chain(fields.map(spoiled)).collect_vec();
-    let rows = changes.incoming(S, &ops).join(join).filter([any(faults.iter().map(|(condition, _)| condition.clone()))]);
+    let faults = [(is_missing, text(format!("{} drops it or changes its key", blame(&triggers, None))))]
+        .into_iter()
+        .chain(fields.map(spoiled))
+        .collect_vec();
+    let rows =
+        changes.incoming(S, &ops).join(join).filter([any(faults.iter().map(|(condition, _)| condition.clone()))]);
     let reason = message![
         case(faults, None),
         " (row with ",
@@ -75,7 +79,8 @@ fn triggered_deletes(changes: Changes) -> Option<Step> {
     let sync = changes.sync;
     let fires = |trigger: &&Trigger| if changes.removes_rows() { trigger.on_delete } else { trigger.on_update };
     let triggers = sync.table().triggers.iter().filter(fires).collect_vec();
-    let is_needed = !triggers.is_empty() && changes.applies(Op::Delete) && is_checked(changes) && sync.mode != Mode::Overwrite;
+    let is_needed =
+        !triggers.is_empty() && changes.applies(Op::Delete) && is_checked(changes) && sync.mode != Mode::Overwrite;
     is_needed.then(|| {
         let rows = changes.leaving_rows().filter(changes.looks_for_missing().then(|| changes.source_lacks(T)));
         let reason = message![format!("{} keeps the row with ", blame(&triggers, None)), changes.source.show_key(T)];

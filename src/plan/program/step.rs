@@ -58,7 +58,10 @@ pub enum Action {
     /// A statement that changes no row.
     Execute(Statement),
     /// The user's statement, and its first word in lower case.
-    Hook { sql: Expr, verb: String },
+    Hook {
+        sql: Expr,
+        verb: String,
+    },
     Guard(Guard),
     /// Changes the user's rows.
     Write(Write),
@@ -70,9 +73,16 @@ pub enum Action {
     /// Returns rows of an op's letter and a count.
     Count(Select),
     /// Counts the rows of a child table that the deletes remove, or else detach.
-    CountChildren { rows: Select, table: String, are_deleted: bool },
+    CountChildren {
+        rows: Select,
+        table: String,
+        are_deleted: bool,
+    },
     /// Fetches an op, then the old and the new value of each column.
-    Sample { rows: Select, columns: Vec<String> },
+    Sample {
+        rows: Select,
+        columns: Vec<String>,
+    },
 }
 
 /// A branch: a plain count or insert, which replaces a step if the target is still empty when its turn comes.

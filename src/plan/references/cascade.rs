@@ -28,7 +28,10 @@ fn clear_links(changes: Changes, reach: &Reach) -> Vec<Step> {
     let clear = |(key, at): (&ForeignKey, usize)| {
         let child = cx.label(&key.child);
         if changes.sync.fate(key, cx.catalog) == Fate::Detached {
-            let parents = key.on_delete.forbids().then(|| Join::inner(reach.0[at].deleted.aliased(parent), linked(key, CHILD, parent)))?;
+            let parents = key
+                .on_delete
+                .forbids()
+                .then(|| Join::inner(reach.0[at].deleted.aliased(parent), linked(key, CHILD, parent)))?;
             return clear_link(cx, format!("Detach the rows of {child} from parents that go"), key, parents);
         }
         let above = reach.0[..=at].iter().find(|reached| reached.table == key.child)?;

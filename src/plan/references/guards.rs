@@ -8,8 +8,7 @@ use crate::{
     plan::{
         Action, COUNTED, Guard, Op, Step,
         changes::Changes,
-        delete_limit,
-        exceeds,
+        delete_limit, exceeds,
         links::{Fate, linked},
         source::S,
         target::{Destination, T},
@@ -30,7 +29,9 @@ pub fn delete_guards(changes: Changes, reach: &Reach, earlier: &[Reach]) -> Vec<
     let mut detached = IndexMap::<_, Vec<_>>::new();
     for (key, at) in reach.keys(cx) {
         let returns = || reach.0[..at].iter().any(|above| above.table == key.child);
-        let rows = || children(changes, key, &reach.0[at].deleted).filter(reach.of(&key.child).and_then(|child| child.spares(cx)));
+        let rows = || {
+            children(changes, key, &reach.0[at].deleted).filter(reach.of(&key.child).and_then(|child| child.spares(cx)))
+        };
         match changes.sync.fate(key, cx.catalog) {
             Fate::Deleted if !returns() => {}
             Fate::Detached => detached.entry(&key.child).or_default().push(rows()),
@@ -49,8 +50,11 @@ pub fn delete_guards(changes: Changes, reach: &Reach, earlier: &[Reach]) -> Vec<
 fn shard_guards(changes: Changes) -> Vec<Step> {
     let ops = changes.removes_rows().then_some(Op::Delete).into_iter().chain(changes.moving_ops()).collect_vec();
     let guard = |(from, key): (Destination, &ForeignKey)| {
-        let leaving = changes.staged_rows(S, &ops).filter(|_| !ops.is_empty())?.filter(from.is_at(S.own("rowsync_from")));
-        let parents = leaving.join(Join::inner(from.table.aliased(T), changes.source.same_key(S, T))).columns(T.columns(&key.referenced));
+        let leaving =
+            changes.staged_rows(S, &ops).filter(|_| !ops.is_empty())?.filter(from.is_at(S.own("rowsync_from")));
+        let parents = leaving
+            .join(Join::inner(from.table.aliased(T), changes.source.same_key(S, T)))
+            .columns(T.columns(&key.referenced));
         Some(blocked(changes, key, children(changes, key, &Rows::Query(parents.into()))).needs(&ops))
     };
     let keys = |from: Destination<'_>| changes.cx.catalog.foreign_keys.to(&from.table.name);
@@ -66,7 +70,9 @@ fn count_children(changes: Changes, table: &TableName, rows: Select, are_deleted
 fn count_detached(changes: Changes, table: &TableName, by_key: Vec<Select>) -> Option<Step> {
     let rows = match identity(changes.cx, changes.cx.table(table)) {
         _ if changes.cx.is_printed() => return None,
-        Some(identity) => Query::union(by_key.into_iter().map(|rows| rows.columns(CHILD.columns(identity.iter().map(|column| &column.name))))),
+        Some(identity) => Query::union(
+            by_key.into_iter().map(|rows| rows.columns(CHILD.columns(identity.iter().map(|column| &column.name)))),
+        ),
         None => Query::union_all(by_key.into_iter().map(|rows| rows.column(number(1).called("n")))),
     };
     Some(count_children(changes, table, rows.rows(CHILD), false))
@@ -89,14 +95,23 @@ fn limit_cascade(changes: Changes, reached: &Reached) -> Option<Step> {
     let whole = Relation::itself(cx.table(&reached.table).reference(), CHILD).rows().count();
     let too_many = reached.rows(cx).column(count_all().called("n")).nested(COUNTED).filter([exceeds(limit, whole)]);
     let reason = message![COUNTED.own("n"), format!(" rows of {name} would go with their parents, {past_limit}")];
-    Some(Guard::new(too_many, changes.refusal(reason)).about(cause).step(format!("Refuse a mass delete in {name}")).needs(&[Op::Delete]))
+    Some(
+        Guard::new(too_many, changes.refusal(reason))
+            .about(cause)
+            .step(format!("Refuse a mass delete in {name}"))
+            .needs(&[Op::Delete]),
+    )
 }
 
 fn blocked(changes: Changes, key: &ForeignKey, children: Select) -> Step {
     let (cx, sync, child) = (changes.cx, changes.sync, changes.cx.label(&key.child));
     let links = key.columns.iter().filter_map(|name| cx.table(&key.child).column(name));
-    let shown = concat(Itertools::intersperse(links.map(|link| show(cx.dialect, &CHILD.column(&link.name), &link.kind)), text("/")));
-    let extremes = [("MIN", "first_key"), ("MAX", "last_key")].map(|(extreme, name)| call(extreme, [shown.clone()]).called(name));
+    let shown = concat(Itertools::intersperse(
+        links.map(|link| show(cx.dialect, &CHILD.column(&link.name), &link.kind)),
+        text("/"),
+    ));
+    let extremes =
+        [("MIN", "first_key"), ("MAX", "last_key")].map(|(extreme, name)| call(extreme, [shown.clone()]).called(name));
     let summary = children.column(count_all().called("n")).columns(extremes).nested(COUNTED);
     let advice = match (sync.spec.on_referenced, sync.fate(key, cx.catalog)) {
         _ if sync.is_sharded() => "Deletes and moves in shards do not cascade",
@@ -114,18 +129,28 @@ fn blocked(changes: Changes, key: &ForeignKey, children: Select) -> Step {
         COUNTED.own("last_key"),
         format!("). {advice}"),
     ];
-    changes.guard(format!("Refuse to delete a row that {child} references"), summary.filter([COUNTED.own("n").above(0)]), reason)
+    changes.guard(
+        format!("Refuse to delete a row that {child} references"),
+        summary.filter([COUNTED.own("n").above(0)]),
+        reason,
+    )
 }
 
 /// A referenced value can change only where the key's ON UPDATE allows it.
 pub fn update_guards(changes: Changes) -> Vec<Step> {
     let (cx, source, ops) = (changes.cx, changes.source, changes.rewriting_ops());
     let guard = |key: &ForeignKey| {
-        let fields = key.referenced.iter().filter_map(|name| changes.sync.field(name)).filter(|field| field.updated).collect_vec();
+        let fields = key
+            .referenced
+            .iter()
+            .filter_map(|name| changes.sync.field(name))
+            .filter(|field| field.updated)
+            .collect_vec();
         let (child, name) = (cx.label(&key.child), fields.first()?.name());
         let changes_value = [source.same_key(S, T), vec![any(source.differences(fields, S, T))]].concat();
         let is_referenced = cx.table(&key.child).aliased(CHILD).rows().filter(linked(key, CHILD, T)).exists();
-        let rows = changes.changed(&ops).join(Join::inner(changes.target.aliased(T), changes_value)).filter([is_referenced]);
+        let rows =
+            changes.changed(&ops).join(Join::inner(changes.target.aliased(T), changes_value)).filter([is_referenced]);
         let reason = message![
             format!("{name} would change in a row that {child} references ("),
             source.show_key(S),

@@ -42,12 +42,21 @@ impl<'a> Search<'a> {
         let (changes, cx, child) = (self.changes, self.changes.cx, RowId::fresh("c"));
         let mut reasons = Vec::new();
         for key in cx.catalog.foreign_keys.to(path[path.len() - 1]) {
-            let children = || cx.table(&key.child).aliased(child).rows().filter(linked(key, child, row)).filter(keeps_link(changes, key, child));
+            let children = || {
+                cx.table(&key.child)
+                    .aliased(child)
+                    .rows()
+                    .filter(linked(key, child, row))
+                    .filter(keeps_link(changes, key, child))
+            };
             match changes.sync.fate(key, cx.catalog) {
                 Fate::Blocks => reasons.push(children().exists()),
                 Fate::Deleted if !path.contains(&&key.child) && self.can_block.contains(&key.child) => {
                     if self.chains_left == 0 || path.len() > 60 {
-                        bail!("on_referenced", "`keep` follows at most {MOST_CHAINS} chains of 60 cascading foreign keys");
+                        bail!(
+                            "on_referenced",
+                            "`keep` follows at most {MOST_CHAINS} chains of 60 cascading foreign keys"
+                        );
                     }
                     self.chains_left -= 1;
                     let below = self.blocks(&[path, &[&key.child]].concat(), child)?;
@@ -77,7 +86,11 @@ fn gets_child(changes: Changes, writer: Changes, key: &ForeignKey, parent: RowId
 /// The keys of the rows that stay, if any can, and the step that stores them.
 pub fn find_kept(changes: Changes) -> Result<Option<(Option<Step>, Rows)>> {
     let (cx, sync, table) = (changes.cx, changes.sync, changes.sync.table());
-    if sync.spec.on_referenced != OnReferenced::Keep || !changes.removes_rows() || sync.is_sharded() || sync.key.is_empty() {
+    if sync.spec.on_referenced != OnReferenced::Keep
+        || !changes.removes_rows()
+        || sync.is_sharded()
+        || sync.key.is_empty()
+    {
         return Ok(None);
     }
     let reasons = Search::new(changes).blocks(&[&table.name], T)?;
@@ -87,13 +100,17 @@ pub fn find_kept(changes: Changes) -> Result<Option<(Option<Step>, Rows)>> {
     let is_upward = |key: &&ForeignKey| key.child == table.name && sync.fate(key, cx.catalog) != Fate::Detached;
     let upward = cx.catalog.foreign_keys.to(&table.name).filter(is_upward).collect_vec();
     let links = upward.iter().flat_map(|key| &key.columns).filter_map(|name| table.column(name));
-    let columns = sync.key_fields().map(|field| &field.column).chain(links).unique_by(|column| &column.name).collect_vec();
+    let columns =
+        sync.key_fields().map(|field| &field.column).chain(links).unique_by(|column| &column.name).collect_vec();
     let names = columns.iter().map(|column| column.name.as_str()).collect_vec();
-    let mut kept = Query::union(reasons.into_iter().map(|reason| changes.leaving_rows().filter([reason]).distinct().columns(T.columns(&names))));
+    let mut kept = Query::union(
+        reasons.into_iter().map(|reason| changes.leaving_rows().filter([reason]).distinct().columns(T.columns(&names))),
+    );
     if !upward.is_empty() {
         // A row that stays holds its own parent in turn.
         let child = RowId::fresh("c");
-        let parents = Join::inner(changes.target.aliased(T), vec![any(upward.iter().map(|key| all(linked(key, child, T))))]);
+        let parents =
+            Join::inner(changes.target.aliased(T), vec![any(upward.iter().map(|key| all(linked(key, child, T))))]);
         let next = Rows::Common(TREE.into()).aliased(child).rows().join(parents).filter([changes.is_leaving(T)]);
         kept = closure(cx, kept, &names, next, T);
     }

@@ -32,12 +32,19 @@ fn keeps_link(changes: Changes, key: &ForeignKey, row: RowId) -> Vec<Expr> {
 }
 
 /// The rows of `query`. If the sync has work tables, a step stores them, so that they stay the same while tables change.
-fn stash(changes: Changes, name: (&str, &str), purpose: String, columns: &[&Column], query: Query) -> (Option<Step>, Rows) {
+fn stash(
+    changes: Changes,
+    name: (&str, &str),
+    purpose: String,
+    columns: &[&Column],
+    query: Query,
+) -> (Option<Step>, Rows) {
     if !changes.is_staged || changes.cx.only_reads() {
         return (None, Rows::Query(query));
     }
     let id = RowId::fresh("q");
-    let shape = Table { columns: columns.iter().map(|column| column.values_as(&column.name)).collect(), ..Table::default() };
+    let shape =
+        Table { columns: columns.iter().map(|column| column.values_as(&column.name)).collect(), ..Table::default() };
     let shape = with_index(shape, columns.iter().map(|column| column.name.clone()).collect());
     let work = tables::work_table(changes.cx, changes.sync, name, shape, false);
     let values = columns.iter().map(|column| Assignment::new(&column.name, id.column(&column.name))).collect();

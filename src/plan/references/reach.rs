@@ -39,7 +39,9 @@ pub struct Reach(pub Vec<Reached>);
 pub(super) fn identity(cx: &Context, table: &Table) -> Option<Vec<Column>> {
     let declared = table.identity().map(|names| names.iter().filter_map(|name| table.column(name)).cloned().collect());
     let has_row_id = cx.can(Can::RowIds) && !table.planned;
-    declared.or_else(|| has_row_id.then(|| vec![Column { not_null: true, ..Column::declare("rowid", "bigint", cx.dialect) }]))
+    declared.or_else(|| {
+        has_row_id.then(|| vec![Column { not_null: true, ..Column::declare("rowid", "bigint", cx.dialect) }])
+    })
 }
 
 /// The rows `CHILD` that will still point at one of `parents`.
@@ -72,7 +74,10 @@ impl Reach {
     /// The steps that store what has to be stored, and the reach.
     pub fn find(changes: Changes) -> (Vec<Step>, Self) {
         let (cx, sync) = (changes.cx, changes.sync);
-        if sync.is_sharded() || !changes.removes_rows() || cx.catalog.foreign_keys.to(&sync.table().name).next().is_none() {
+        if sync.is_sharded()
+            || !changes.removes_rows()
+            || cx.catalog.foreign_keys.to(&sync.table().name).next().is_none()
+        {
             return Default::default();
         }
         let cascade = Cascade::of(cx, sync);
@@ -114,15 +119,24 @@ impl Reach {
 
     /// Each key that points at deleted rows, with the position of those.
     pub(super) fn keys<'c>(&self, cx: &Context<'c>) -> impl Iterator<Item = (&'c ForeignKey, usize)> {
-        self.0.iter().enumerate().flat_map(|(at, parent)| cx.catalog.foreign_keys.to(&parent.table).map(move |key| (key, at)))
+        self.0
+            .iter()
+            .enumerate()
+            .flat_map(|(at, parent)| cx.catalog.foreign_keys.to(&parent.table).map(move |key| (key, at)))
     }
 
     /// The rows `CHILD` that the deletes remove or detach, by table.
     pub fn changed_rows(&self, changes: Changes) -> Vec<(TableName, Select)> {
         let cx = changes.cx;
-        let deleted = self.0.iter().filter(|reached| reached.is_cascaded).map(|reached| (reached.table.clone(), reached.rows(cx)));
+        let deleted = self
+            .0
+            .iter()
+            .filter(|reached| reached.is_cascaded)
+            .map(|reached| (reached.table.clone(), reached.rows(cx)));
         let detaching = self.keys(cx).filter(|(key, _)| changes.sync.fate(key, cx.catalog) == Fate::Detached);
-        deleted.chain(detaching.map(|(key, at)| (key.child.clone(), children(changes, key, &self.0[at].deleted)))).collect()
+        deleted
+            .chain(detaching.map(|(key, at)| (key.child.clone(), children(changes, key, &self.0[at].deleted))))
+            .collect()
     }
 }
 
@@ -141,8 +155,10 @@ fn deleted_rows(changes: Changes, cascade: &Cascade, earlier: &[Rows], columns: 
     let position = earlier.len();
     let table = cascade.tables[position];
     let own = (position == 0).then(|| changes.leaving_rows().distinct().columns(T.columns(columns)));
-    let from_parents = cascade.keys_into(&table.name).filter_map(|(key, parent)| Some(children(changes, key, earlier.get(parent)?)));
-    let seeds = Query::union(own.into_iter().chain(from_parents.map(|rows| rows.distinct().columns(CHILD.columns(columns)))));
+    let from_parents =
+        cascade.keys_into(&table.name).filter_map(|(key, parent)| Some(children(changes, key, earlier.get(parent)?)));
+    let seeds =
+        Query::union(own.into_iter().chain(from_parents.map(|rows| rows.distinct().columns(CHILD.columns(columns)))));
     match loops(changes.cx, cascade, position) {
         none if none.is_empty() => seeds,
         loops => closure(changes.cx, seeds, columns, once_around(changes, table, &loops), CHILD),
@@ -153,14 +169,17 @@ fn deleted_rows(changes: Changes, cascade: &Cascade, earlier: &[Rows], columns: 
 fn loops<'c>(cx: &Context<'c>, cascade: &Cascade, position: usize) -> Vec<Vec<&'c ForeignKey>> {
     const MOST_CHAINS: usize = 1000;
     let start = &cascade.tables[position].name;
-    let (mut loops, mut chains) = (Vec::new(), Vec::from_iter(cascade.returns_to(position).then(Vec::<&ForeignKey>::new)));
+    let (mut loops, mut chains) =
+        (Vec::new(), Vec::from_iter(cascade.returns_to(position).then(Vec::<&ForeignKey>::new)));
     for _ in 0..MOST_CHAINS {
         let Some(chain) = chains.pop() else { break };
         let keys = cx.catalog.foreign_keys.to(chain.last().map_or(start, |key| &key.child));
         for key in keys.filter(|key| cascade.fate(key) == Fate::Deleted) {
             if key.child == *start {
                 loops.push([&chain[..], &[key]].concat());
-            } else if chain.iter().all(|passed| passed.child != key.child) && cascade.position(&key.child) > Some(position) {
+            } else if chain.iter().all(|passed| passed.child != key.child)
+                && cascade.position(&key.child) > Some(position)
+            {
                 chains.push([&chain[..], &[key]].concat());
             }
         }

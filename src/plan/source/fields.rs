@@ -44,15 +44,20 @@ fn is_joined(cx: &Context, sync: &BoundSync, field: &Field) -> bool {
 
 fn field_value<'a>(cx: &Context<'a>, sync: &BoundSync, field: &Field) -> Value<'a> {
     let given = evaluate(sync, &field.value);
-    let mut value = if field.is_default { default_value(cx, field, given) } else { Value::new(cx.dialect, given, &field.value_type) };
+    let mut value = if field.is_default {
+        default_value(cx, field, given)
+    } else {
+        Value::new(cx.dialect, given, &field.value_type)
+    };
     value.is_collated = field.value.words.iter().any(|word| same_name(word, "collate"));
     if let Some(format) = &field.format {
         value = value.read_by(format);
     }
     value = match (&field.read_as, field.length) {
-        (declared, Some(length)) => {
-            value.cut(length, declared.as_ref().is_some_and(|declared| matches!(declared.kind, Kind::Text { padded: true, .. })))
-        }
+        (declared, Some(length)) => value.cut(
+            length,
+            declared.as_ref().is_some_and(|declared| matches!(declared.kind, Kind::Text { padded: true, .. })),
+        ),
         (Some(declared), None) if declared.kind.is_text() => value.textual(),
         (Some(declared), None) => value.stored_as(declared),
         (None, None) => value,
@@ -73,7 +78,11 @@ impl Source<'_> {
             if field.column.refuses_null && !field.value_type.not_null {
                 misfits.push((given.is_null(), text(format!("{name} is NULL, but the column is NOT NULL"))));
             }
-            let shown = self.cx.spell.cut.of([&show(self.cx.dialect, &given, &field.value_type.kind), &SHOWN_CHARACTERS.into()]);
+            let shown = self
+                .cx
+                .spell
+                .cut
+                .of([&show(self.cx.dialect, &given, &field.value_type.kind), &SHOWN_CHARACTERS.into()]);
             let reason = |why| message![format!("{name} \""), &shown, format!("\" {why}")];
             misfits.extend(self.value(field).misfits.iter().map(|(condition, why)| (condition.clone(), reason(why))));
         }

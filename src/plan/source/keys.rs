@@ -44,7 +44,12 @@ impl Source<'_> {
     }
 
     /// For each of `fields`, whether it differs between the two rows.
-    pub fn differences<'f>(self, fields: impl IntoIterator<Item = &'f Field>, incoming: RowId, stored: RowId) -> Vec<Expr> {
+    pub fn differences<'f>(
+        self,
+        fields: impl IntoIterator<Item = &'f Field>,
+        incoming: RowId,
+        stored: RowId,
+    ) -> Vec<Expr> {
         let differs = |field: &Field| {
             differ(&self.value(field).at(incoming.column(field.name())), &stored.column(field.name()), &field.column)
         };

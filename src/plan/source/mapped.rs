@@ -26,9 +26,12 @@ pub enum Detail {
 impl Source<'_> {
     /// `rows` with `columns`, as `id`; the table itself if that says the same.
     fn relation(self, rows: Select, columns: Vec<Output>, id: RowId) -> Relation {
-        let is_plain = |column: &Output| matches!(&*column.value, Node::Column(_, name) if column.name.as_ref() == Some(name));
+        let is_plain =
+            |column: &Output| matches!(&*column.value, Node::Column(_, name) if column.name.as_ref() == Some(name));
         match &rows.from {
-            Some(Relation { rows: table @ Rows::Table(_), .. }) if rows.conditions.is_empty() && !rows.distinct && columns.iter().all(is_plain) => {
+            Some(Relation { rows: table @ Rows::Table(_), .. })
+                if rows.conditions.is_empty() && !rows.distinct && columns.iter().all(is_plain) =>
+            {
                 table.aliased(id)
             }
             _ => rows.columns(columns).aliased(id),
@@ -55,7 +58,9 @@ impl Source<'_> {
     /// Each key's first row gets 1. Ties break by the values that are copied, so the winner is always the same.
     fn rank(self, key: Vec<Expr>) -> Expr {
         let (sync, spell) = (self.sync, self.cx.spell);
-        let term = |value: &Expr, descending| if descending { spell.descending.of([value]) } else { spell.ascending.of([value]) };
+        let term = |value: &Expr, descending| {
+            if descending { spell.descending.of([value]) } else { spell.ascending.of([value]) }
+        };
         let declared = sync.dedupe.iter().flat_map(|order| {
             let value = evaluate(sync, &order.value);
             let nulls = order.nulls_first.map(|first| term(&value.is_null().as_flag(), first));
@@ -86,14 +91,19 @@ impl Source<'_> {
         let member = |name: &str| {
             let value = OWN.column(name);
             // Where text has character sets, JSON takes neither another set nor bytes.
-            let value = match find_column(&source.columns, name).filter(|_| spell.to_charset.is_some()).map(|column| &column.kind) {
+            let value = match find_column(&source.columns, name)
+                .filter(|_| spell.to_charset.is_some())
+                .map(|column| &column.kind)
+            {
                 Some(kind) if kind.has_collation() => spell.to_text.of([&value]),
                 Some(kind @ (Kind::Binary { .. } | Kind::Bit | Kind::Other)) => show(self.cx.dialect, &value, kind),
                 _ => value,
             };
             spell.row_member.of([&text(name), &value])
         };
-        spell.row_text.of([&Node::List(spell.row_separator.text().into(), names.into_iter().map(member).collect()).into()])
+        spell
+            .row_text
+            .of([&Node::List(spell.row_separator.text().into(), names.into_iter().map(member).collect()).into()])
     }
 
     /// Every row that this run reads and that wins its key, as `id`.

@@ -56,7 +56,10 @@ impl Source<'_> {
         let value = OWN.column(&mark.column.name);
         let is_absent = and_absent.then(|| {
             let (target, row) = (Target { cx: self.cx, sync: self.sync }, RowId::fresh("t"));
-            let keys = self.sync.key_fields().map(|field| self.matches(field, &row.column(field.name()), &self.value(field).expr));
+            let keys = self
+                .sync
+                .key_fields()
+                .map(|field| self.matches(field, &row.column(field.name()), &self.value(field).expr));
             target.aliased(row).rows().filter(keys).filter(target.is_live(row)).filter(target.is_open(row)).not_exists()
         });
         let is_unmarked = (!mark.column.not_null).then(|| value.is_null());
@@ -65,7 +68,9 @@ impl Source<'_> {
 
     /// With `dedupe`, a row that this run does not read can beat one that it does.
     pub fn ranks_unread_rows(self) -> bool {
-        let (Reads::Since { .. }, Some(mark), Some(first)) = (self.reads, &self.sync.watermark, self.sync.dedupe.first()) else {
+        let (Reads::Since { .. }, Some(mark), Some(first)) =
+            (self.reads, &self.sync.watermark, self.sync.dedupe.first())
+        else {
             return false;
         };
         let is_by_mark = first.descending && first.value.as_column() == Some(&mark.column.name) && mark.column.not_null;

@@ -69,9 +69,13 @@ impl Source<'_> {
         let (rows, label) = match (&source.query, source.shards.get(shard)) {
             (_, Some(shard)) if is_named => (self.as_own(Rows::Table(shard.table.reference())), text(&shard.label)),
             (_, Some(shard)) => (Relation::itself(shard.table.reference(), OWN).rows(), text(&shard.label)),
-            (query, None) => (self.as_own(Rows::Query(Query::Given(query.as_ref().map_or_else(null, embed_plain)))), null()),
+            (query, None) => {
+                (self.as_own(Rows::Query(Query::Given(query.as_ref().map_or_else(null, embed_plain)))), null())
+            }
         };
-        rows.filter(source.filter.iter().map(|filter| embed(filter, |name| OWN.column(name), &label)))
+        let is_selected = source.selector.iter().map(|(column, variable)| OWN.column(column).equals(variable));
+        rows.filter(is_selected)
+            .filter(source.filter.iter().map(|filter| embed(filter, |name| OWN.column(name), &label)))
     }
 
     fn needed_columns(self, needs: Needs) -> Vec<Expr> {
@@ -81,7 +85,8 @@ impl Source<'_> {
             Needs::Nothing => false,
             Needs::Key => sync.key_fields().any(|field| field.value.mentions(name)),
             Needs::Fields => {
-                sync.op.iter().any(|op| op.column.name == *name) || sync.row_fragments().any(|fragment| fragment.mentions(name))
+                sync.op.iter().any(|op| op.column.name == *name)
+                    || sync.row_fragments().any(|fragment| fragment.mentions(name))
             }
             Needs::Everything => true,
         };
@@ -96,17 +101,23 @@ impl Source<'_> {
         let shards = &self.sync.source.shards;
         let split_columns = OWN.columns(self.range.iter().filter_map(|field| self.plain_column(field)));
         let in_range = (!split_columns.is_empty()).then(|| Expr::from(Node::InRange(split_columns)));
-        let filtered = |at| self.shard_rows(at).filter(self.is_read(at).filter(|_| extent == Extent::Read)).filter(in_range.clone());
+        let filtered = |at| {
+            self.shard_rows(at).filter(self.is_read(at).filter(|_| extent == Extent::Read)).filter(in_range.clone())
+        };
         let labelled = |at: usize| {
             let is_fresh = self.is_read(at).filter(|_| extent == Extent::Marked);
-            let rows = filtered(at).columns(self.needed_columns(needs)).column(text(&shards[at].label).called("rowsync_origin"));
+            let rows = filtered(at)
+                .columns(self.needed_columns(needs))
+                .column(text(&shards[at].label).called("rowsync_origin"));
             rows.columns(is_fresh.map(|is_fresh| is_fresh.as_flag().called("rowsync_fresh")))
         };
         let rows = match shards.len() {
             ..=1 => filtered(0),
             count => self.as_own(Rows::Query(Query::union_all((0..count).map(labelled)))),
         };
-        let computed = whole_source_values(self.sync).map(|(name, fragment)| as_typed(self.sync, fragment).named(name)).collect_vec();
+        let computed = whole_source_values(self.sync)
+            .map(|(name, fragment)| as_typed(self.sync, fragment).named(name))
+            .collect_vec();
         if computed.is_empty() || needs == Needs::Nothing {
             return rows;
         }

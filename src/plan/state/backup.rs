@@ -64,7 +64,8 @@ pub(super) fn this_run() -> Expr {
 /// Sets the run's id to that of the latest run that any of the syncs recorded, plus `ahead`.
 pub fn choose_run(purpose: &str, backups: &[Backups], ahead: u64) -> Option<Step> {
     let latest = |backups: &Backups| backups.recorded_runs().column(call("MAX", [RUN.own("id")]).called("id"));
-    let ids = Some(backups.iter().filter(|backups| !backups.tables.is_empty()).map(latest).collect_vec()).filter(|ids| !ids.is_empty())?;
+    let ids = Some(backups.iter().filter(|backups| !backups.tables.is_empty()).map(latest).collect_vec())
+        .filter(|ids| !ids.is_empty())?;
     let runs = RowId::fresh("runs");
     let id = Query::union_all(ids).rows(runs).column(call("MAX", [runs.own("id")]).or_else(0).plus(ahead));
     Some(Step::execute(purpose, Statement::Assign(run_variable(), id)))
@@ -86,7 +87,8 @@ impl<'a> Backup<'a> {
             bail!("backup", "`backup` needs a key that tells the rows of `{name}` apart, without generated columns")
         };
         let (types, stored) = (&cx.dialect.own_types, of.columns.iter().filter(|column| !column.generated));
-        let shape = stored.clone().map(|column| format!("{} {}", column.name, column.declared.to_lowercase())).join(",");
+        let shape =
+            stored.clone().map(|column| format!("{} {}", column.name, column.declared.to_lowercase())).join(",");
         let name = own_name(cx, "backup", &of.name, &format!("{}\n{shape}", sync.name));
         let mut table = own_table(cx, name, &[("rowsync_run", &types.count), ("rowsync_image", &types.letter)]);
         table.columns.extend(stored.map(|column| column.values_as(&column.name)));
@@ -101,7 +103,10 @@ impl<'a> Backup<'a> {
 
     /// The rows of this run that have one of `images`.
     pub fn images(&self, id: RowId, images: &[&str]) -> Select {
-        self.table.aliased(id).rows().filter([id.own("rowsync_run").equals(this_run()), id.own("rowsync_image").is_in(texts(images))])
+        self.table
+            .aliased(id)
+            .rows()
+            .filter([id.own("rowsync_run").equals(this_run()), id.own("rowsync_image").is_in(texts(images))])
     }
 
     pub fn same_row(&self, cx: &Context, a: RowId, b: RowId) -> Vec<Expr> {
@@ -111,9 +116,12 @@ impl<'a> Backup<'a> {
     /// Copies the rows `id`. Only an after image may stand beside a before image.
     fn copy(&self, changes: Changes, image: &str, rows: Select, id: RowId) -> Step {
         let earlier = RowId::fresh("b");
-        let is_first = (image != AFTER && !self.key.is_empty()).then(|| self.images(earlier, &[BEFORE]).filter(self.same_row(changes.cx, earlier, id)).not_exists());
+        let is_first = (image != AFTER && !self.key.is_empty())
+            .then(|| self.images(earlier, &[BEFORE]).filter(self.same_row(changes.cx, earlier, id)).not_exists());
         let own = [Assignment::own("rowsync_run", this_run()), Assignment::own("rowsync_image", text(image))];
-        let values = own.into_iter().chain(self.stored_columns().map(|column| Assignment::new(&column.name, id.column(&column.name))));
+        let values = own
+            .into_iter()
+            .chain(self.stored_columns().map(|column| Assignment::new(&column.name, id.column(&column.name))));
         let when = if image == BEFORE { "before" } else { "after" };
         let purpose = format!("Back up the rows of {} as they are {when} the change", changes.cx.label(&self.of.name));
         Step::record(purpose, Insert::new(&self.table.name, values, rows.filter(is_first))).needs(&changes.applied())
@@ -121,8 +129,11 @@ impl<'a> Backup<'a> {
 
     /// Copies the rows of a target table that have a key in the change set.
     fn copy_changed(&self, changes: Changes, image: &str) -> Option<Step> {
-        let keys = changes.incoming(S, &changes.applied()).distinct().columns(S.columns(changes.sync.key_names())).nested(S);
-        let rows = keys.join(Join::inner(self.of.aliased(T), changes.source.same_key(S, T))).filter(changes.target.in_scope(T));
+        let keys =
+            changes.incoming(S, &changes.applied()).distinct().columns(S.columns(changes.sync.key_names())).nested(S);
+        let rows = keys
+            .join(Join::inner(self.of.aliased(T), changes.source.same_key(S, T)))
+            .filter(changes.target.in_scope(T));
         changes.sync.writes_to(&self.of.name).then(|| self.copy(changes, image, rows, T))
     }
 }
@@ -135,7 +146,10 @@ impl<'a> Backups<'a> {
         }
         let deleted = if removes_rows && !sync.is_sharded() { Cascade::of(cx, sync).tables } else { Vec::new() };
         let keys = deleted.iter().flat_map(|table| cx.catalog.foreign_keys.to(&table.name));
-        let detached = keys.filter(|key| sync.fate(key, cx.catalog) == Fate::Detached).map(|key| cx.table(&key.child)).collect_vec();
+        let detached = keys
+            .filter(|key| sync.fate(key, cx.catalog) == Fate::Detached)
+            .map(|key| cx.table(&key.child))
+            .collect_vec();
         let tables = sync.target.tables.iter().map(|table| &**table).chain(deleted).chain(detached.iter().copied());
         let backup = |of: &'a Table| Backup::new(cx, sync, of, detached.iter().any(|table| table.name == of.name));
         Ok(Self { cx, sync, tables: tables.unique_by(|table| &table.name).map(backup).try_collect()? })
@@ -172,8 +186,12 @@ impl<'a> Backups<'a> {
             ("mapping", &types.name),
             ("mark", &types.name),
         ];
-        let registry = ("Make the list of runs that can be undone".to_owned(), own_table(self.cx, self.registry(), &columns));
-        let backups = self.tables.iter().map(|backup| (format!("Make the backup of {}", self.cx.label(&backup.of.name)), backup.table.clone()));
+        let registry =
+            ("Make the list of runs that can be undone".to_owned(), own_table(self.cx, self.registry(), &columns));
+        let backups = self
+            .tables
+            .iter()
+            .map(|backup| (format!("Make the backup of {}", self.cx.label(&backup.of.name)), backup.table.clone()));
         let tables = (!self.tables.is_empty()).then_some(registry).into_iter().chain(backups);
         tables.map(|(purpose, table)| Lasting { purpose, table, is_numbered: true }).collect()
     }
@@ -188,10 +206,12 @@ impl<'a> Backups<'a> {
             ("shape", self.shape()),
             ("ran_at", self.cx.now.clone()),
         ];
-        let is_written = changes.is_not_kept(S).map(|is_not_kept| any([changes.has_op(S, &[Op::Delete]).negated(), is_not_kept]));
+        let is_written =
+            changes.is_not_kept(S).map(|is_not_kept| any([changes.has_op(S, &[Op::Delete]).negated(), is_not_kept]));
         let rows = rows.filter([changes.incoming(S, &changes.applied()).filter(is_written).exists()]);
         let values = more.into_iter().chain(about).map(|(column, value)| Assignment::own(column, value));
-        Step::record("Record the run, if it changes anything", Insert::new(&self.registry(), values, rows)).needs(&changes.applied())
+        Step::record("Record the run, if it changes anything", Insert::new(&self.registry(), values, rows))
+            .needs(&changes.applied())
     }
 
     pub fn before_writes(&self, changes: Changes) -> Vec<Step> {
@@ -209,14 +229,20 @@ impl<'a> Backups<'a> {
             let backup = self.tables.iter().find(|backup| backup.of.name == table)?;
             Some(backup.copy(changes, BEFORE, rows, CHILD).needs(&[Op::Delete]))
         };
-        if self.tables.is_empty() { Vec::new() } else { reach.changed_rows(changes).into_iter().filter_map(copy).collect() }
+        if self.tables.is_empty() {
+            Vec::new()
+        } else {
+            reach.changed_rows(changes).into_iter().filter_map(copy).collect()
+        }
     }
 
     pub fn after_writes(&self, changes: Changes) -> Vec<Step> {
         let Some(spec) = self.sync.spec.backup.as_ref().filter(|_| !self.tables.is_empty()) else { return Vec::new() };
         let (mut steps, before) = (Vec::new(), RowId::fresh("b"));
         for backup in self.tables.iter().filter(|backup| !backup.key.is_empty()) {
-            let survivors = backup.images(before, &[BEFORE]).join(Join::inner(backup.of.aliased(T), backup.same_row(self.cx, before, T)));
+            let survivors = backup
+                .images(before, &[BEFORE])
+                .join(Join::inner(backup.of.aliased(T), backup.same_row(self.cx, before, T)));
             steps.push(backup.copy(changes, AFTER, survivors, T));
             steps.extend(backup.copy_changed(changes, NEW));
         }
@@ -230,7 +256,8 @@ impl<'a> Backups<'a> {
     pub(super) fn forget(&self, purpose: &str, condition: Expr) -> Vec<Step> {
         let (runs, row) = (self.recorded_runs().filter([condition]), RowId::fresh("b"));
         let is_of_run = row.own("rowsync_run").is_in_query(runs.clone().column(RUN.own("id")));
-        let images = self.tables.iter().map(|backup| Touched::matching(&backup.table.name, row, vec![is_of_run.clone()]));
+        let images =
+            self.tables.iter().map(|backup| Touched::matching(&backup.table.name, row, vec![is_of_run.clone()]));
         let rows = images.chain([Touched::matching(&self.registry(), RUN, runs.conditions)]);
         rows.map(|rows| Step::record(purpose, rows.delete())).collect()
     }

@@ -28,7 +28,8 @@ fn optional(value: Option<impl std::fmt::Display>) -> String {
 }
 
 fn kind(kind: &Kind) -> String {
-    let pair = |digits: &Option<(u32, u32)>| optional(digits.map(|(precision, scale)| format!("({precision}, {scale})")));
+    let pair =
+        |digits: &Option<(u32, u32)>| optional(digits.map(|(precision, scale)| format!("({precision}, {scale})")));
     match kind {
         Kind::Int { min, max } => format!("Int {{ min: {min}, max: {max} }}"),
         Kind::Decimal { digits, unsigned } => format!("Decimal {{ digits: {}, unsigned: {unsigned} }}", pair(digits)),
@@ -92,12 +93,21 @@ pub fn mapping(sync: &BoundSync, mark: &Watermark, dialect: &Dialect) -> String 
         Operation::Update => "Update".to_owned(),
         Operation::Delete => "Delete".to_owned(),
     };
-    let apply = optional(sync.spec.apply.as_ref().map(|apply| format!("List({})", listed(apply.iter().map(operation)))));
+    let apply =
+        optional(sync.spec.apply.as_ref().map(|apply| format!("List({})", listed(apply.iter().map(operation)))));
     let mut lines = sync.fields.iter().map(|own| field(own, dialect)).collect_vec();
     lines.extend(sync.dedupe.iter().map(|term| format!("{} {}", term.value.stored_text(dialect), term.descending)));
-    lines.extend(sync.op.iter().map(|op| format!("{} {} {}", op.column.name, all_quoted(&op.upsert), all_quoted(&op.delete))));
+    lines.extend(
+        sync.op.iter().map(|op| format!("{} {} {}", op.column.name, all_quoted(&op.upsert), all_quoted(&op.delete))),
+    );
     lines.extend(sync.target.shard_by.iter().map(|by| by.stored_text(dialect)));
-    lines.push(format!("{} {} {} {apply} {}", sync.mode, all_quoted(sync.key_names()), mark.column.name, sync.target.tables.len()));
+    lines.push(format!(
+        "{} {} {} {apply} {}",
+        sync.mode,
+        all_quoted(sync.key_names()),
+        mark.column.name,
+        sync.target.tables.len()
+    ));
     // A mark from a release that computed windows over part of the source is not to be trusted.
     lines.extend(sync.sees_other_rows().then(|| "whole source".into()));
     short_hash(&lines.join("\n"), 32)
@@ -108,7 +118,8 @@ pub fn mark_id(sync: &BoundSync, shard: usize, dialect: &Dialect) -> Expr {
     let target = &sync.table().name;
     let source = sync.source.shards.get(shard).map(|shard| &shard.table.name);
     let source = source.map(|table| if table.schema == target.schema { table.name.clone() } else { table.to_string() });
-    let filters: Vec<&Fragment> = sync.source.query.iter().chain(&sync.source.filter).chain(&sync.target.scope).collect();
+    let filters: Vec<&Fragment> =
+        sync.source.query.iter().chain(&sync.source.filter).chain(&sync.target.scope).collect();
     let texts = filters.iter().map(|filter| filter.stored_text(dialect));
     let identity = [sync.name.clone(), target.name.clone()].into_iter().chain(source).chain(texts).join("\n");
     let parameters = filters.iter().flat_map(|filter| &filter.parameters);

@@ -44,14 +44,25 @@ pub fn table(changes: Changes) -> Option<Lasting> {
         ("message", &types.text),
     ];
     let columns = [about, COUNTS.map(|count| (count, &types.count))].concat();
-    Some(Lasting { purpose: "Make the log".into(), table: own_table(changes.cx, changes.sync.log.clone()?, &columns), is_numbered: true })
+    Some(Lasting {
+        purpose: "Make the log".into(),
+        table: own_table(changes.cx, changes.sync.log.clone()?, &columns),
+        is_numbered: true,
+    })
 }
 
 pub fn start(changes: Changes) -> Option<Step> {
     let (cx, sync) = (changes.cx, changes.sync);
     let log = sync.log.as_ref().filter(|_| cx.is_printed())?;
     let counts = changes.reported().map(|sum| if sum.is_empty() { number(0) } else { changes.total(&sum).scalar() });
-    let entry = LogEntry { sync: &sync.name, started_at: cx.now.clone(), finished_at: null(), outcome: "ok", message: null(), counts };
+    let entry = LogEntry {
+        sync: &sync.name,
+        started_at: cx.now.clone(),
+        finished_at: null(),
+        outcome: "ok",
+        message: null(),
+        counts,
+    };
     Some(Step::record(format!("Log the run in {}", cx.label(log)), entry.insert_into(log)))
 }
 

@@ -13,7 +13,8 @@ use crate::{
 
 pub fn table(changes: Changes) -> Option<Lasting> {
     let types = &changes.cx.dialect.own_types;
-    let columns = [("sync_name", &types.name), ("rejected_at", &types.time), ("reason", &types.text), ("row_data", &types.text)];
+    let columns =
+        [("sync_name", &types.name), ("rejected_at", &types.time), ("reason", &types.text), ("row_data", &types.text)];
     let table = own_table(changes.cx, changes.sync.reject.as_ref()?.into.clone(), &columns);
     Some(Lasting { purpose: "Make the table for rejected rows".into(), table, is_numbered: true })
 }
@@ -26,7 +27,8 @@ fn not_yet_listed(changes: Changes, rejected: Select, into: &TableName) -> Selec
     join.on.push(spell.as_bytes.of([&old]).equals(spell.as_bytes.of([&new])));
     if !changes.cx.can(Can::HashJoins) {
         // The server indexes a stored copy, but not by long text.
-        let copy = join.relation.rows().columns([name.clone(), old.clone()]).column(spell.bucket.of([&old]).called("bucket"));
+        let copy =
+            join.relation.rows().columns([name.clone(), old.clone()]).column(spell.bucket.of([&old]).called("bucket"));
         join.relation = copy.stored().aliased(listed);
         join.on.push(listed.own("bucket").equals(spell.bucket.of([&new])));
     }
@@ -36,7 +38,16 @@ fn not_yet_listed(changes: Changes, rejected: Select, into: &TableName) -> Selec
 pub fn set_aside(changes: Changes) -> Option<Step> {
     let (cx, into) = (changes.cx, &changes.sync.reject.as_ref()?.into);
     let (rows, reason) = changes.rejected(Detail::Everything)?;
-    let values = [("sync_name", text(&changes.sync.name)), ("rejected_at", cx.now.clone()), ("reason", reason), ("row_data", S.own("rowsync_row"))];
-    let insert = Insert::new(into, values.map(|(column, value)| Assignment::own(column, value)), not_yet_listed(changes, rows, into));
+    let values = [
+        ("sync_name", text(&changes.sync.name)),
+        ("rejected_at", cx.now.clone()),
+        ("reason", reason),
+        ("row_data", S.own("rowsync_row")),
+    ];
+    let insert = Insert::new(
+        into,
+        values.map(|(column, value)| Assignment::own(column, value)),
+        not_yet_listed(changes, rows, into),
+    );
     Some(Step::record(format!("Set the bad rows aside in {}", cx.label(into)), insert).needs(&[Op::Rejected]))
 }

@@ -34,7 +34,9 @@ pub struct Undo {
 pub fn undo(cx: &Context) -> Result<Undo> {
     let sets = (0..cx.syncs.len()).map(|index| ChangeSet::new(cx, index)).collect_vec();
     let all_changes = (0..sets.len()).map(|index| Changes::of(cx, &sets, index)).collect_vec();
-    let backups_of = |changes: &Changes<'_>| Backups::of(cx, &cx.syncs[changes.index], changes.removes_rows()).at(&changes.sync.path);
+    let backups_of = |changes: &Changes<'_>| {
+        Backups::of(cx, &cx.syncs[changes.index], changes.removes_rows()).at(&changes.sync.path)
+    };
     let all_backups: Vec<_> = all_changes.iter().map(backups_of).try_collect()?;
     let Some(find_run) = choose_run("Find the last run that changed anything", &all_backups, 0) else {
         let error = Error::invalid("no sync has `backup`, so there is nothing to undo from");
@@ -42,18 +44,28 @@ pub fn undo(cx: &Context) -> Result<Undo> {
     };
     let nothing = Guard::new(Select::when([this_run().equals(0)]), message![REFUSAL_PREFIX, "there is no run to undo"]);
     let frame = Frame { first: vec![find_run, nothing.step("Refuse if there is no run to undo")], ..Frame::default() };
-    let mut undo = Undo { syncs: Vec::new(), tables: Vec::new(), selector: ("rowsync_run".into(), run_variable()), frame };
+    let mut undo =
+        Undo { syncs: Vec::new(), tables: Vec::new(), selector: ("rowsync_run".into(), run_variable()), frame };
     let mut lasting = Vec::new();
-    for (&changes, backups) in all_changes.iter().zip(&all_backups).rev().filter(|(_, backups)| !backups.tables.is_empty()) {
+    for (&changes, backups) in
+        all_changes.iter().zip(&all_backups).rev().filter(|(_, backups)| !backups.tables.is_empty())
+    {
         let is_last = RUN.own("id").equals(this_run());
         let last_run = backups.recorded_runs().filter([is_last.clone()]);
         let is_foreign = any([RUN.own("format_version").unequals(FORMAT), RUN.own("shape").unequals(backups.shape())]);
         let reason = text("the tables have other columns or keys than in the last run, or a newer rowsync made it");
-        undo.frame.first.push(changes.guard("Refuse a backup of another shape", last_run.clone().filter([is_foreign]), reason));
+        undo.frame.first.push(changes.guard(
+            "Refuse a backup of another shape",
+            last_run.clone().filter([is_foreign]),
+            reason,
+        ));
         for backup in &backups.tables {
             let is_target = changes.sync.writes_to(&backup.of.name) && !changes.sync.is_sharded();
             undo.frame.first.extend(changed_since(changes, backup));
-            undo.syncs.push((if is_target { changes.sync.name.clone() } else { cx.label(&backup.of.name) }, way_back(backup)));
+            undo.syncs.push((
+                if is_target { changes.sync.name.clone() } else { cx.label(&backup.of.name) },
+                way_back(backup),
+            ));
             undo.tables.push(backup.table.clone());
         }
         undo.frame.last.extend(restore_marks(changes, last_run));
@@ -92,12 +104,19 @@ fn changed_since(changes: Changes, backup: &Backup) -> Vec<Step> {
     let Some(first) = backup.key.first() else { return Vec::new() };
     let (kept, after) = (RowId::fresh("b"), RowId::fresh("a"));
     let differences = backup.stored_columns().map(|column| {
-        differ(&Value::new(cx.dialect, kept.column(&column.name), &column.values_as("")), &T.column(&column.name), column)
+        differ(
+            &Value::new(cx.dialect, kept.column(&column.name), &column.values_as("")),
+            &T.column(&column.name),
+            column,
+        )
     });
     let as_left = backup.of.aliased(T).rows().filter(backup.same_row(cx, kept, T)).filter([any(differences).negated()]);
     let changed = backup.images(kept, &[AFTER, NEW]).filter([as_left.not_exists()]);
     let was_deleted = backup.images(after, &[AFTER]).filter(backup.same_row(cx, kept, after)).not_exists();
-    let returned = backup.images(kept, &[BEFORE]).join(Join::inner(backup.of.aliased(T), backup.same_row(cx, kept, T))).filter([was_deleted]);
+    let returned = backup
+        .images(kept, &[BEFORE])
+        .join(Join::inner(backup.of.aliased(T), backup.same_row(cx, kept, T)))
+        .filter([was_deleted]);
     let reason = message![
         format!("a row of {name} has changed since the run ({} = ", first.name),
         show(cx.dialect, &kept.column(&first.name), &first.kind).or_else("NULL"),
@@ -112,6 +131,7 @@ fn changed_since(changes: Changes, backup: &Backup) -> Vec<Step> {
 fn restore_marks(changes: Changes, run: Select) -> Option<Step> {
     let marks = watermark::state_rows(changes)?.filter([run.clone().exists()]);
     let of_mark = run.filter([RUN.own("state_id").equals(STATE.own("id"))]);
-    let saved = ["mapping", "mark"].map(|column| Assignment::own(column, of_mark.clone().column(RUN.own(column)).scalar()));
+    let saved =
+        ["mapping", "mark"].map(|column| Assignment::own(column, of_mark.clone().column(RUN.own(column)).scalar()));
     Some(Step::record("Put the watermark back", watermark::update_state(changes, marks, saved.into())))
 }

@@ -157,7 +157,9 @@ impl Mark<'_> {
             Kind::Date => spell.to_date.of([&earlier]),
             _ if self.spec.is_time => earlier,
             // A float's text is rounded, perhaps upwards.
-            Kind::Float { .. } => stored.minus(call("ABS", [stored.clone()]).times(number("1e-5"))).minus(number(lookback)),
+            Kind::Float { .. } => {
+                stored.minus(call("ABS", [stored.clone()]).times(number("1e-5"))).minus(number(lookback))
+            }
             _ if lookback == 0.0 => stored,
             Kind::Int { .. } => stored.minus(number(lookback.ceil())),
             _ => stored.minus(number(lookback)),
@@ -171,10 +173,19 @@ impl Mark<'_> {
             self.changes.target.current_rows().exists(),
         ];
         let is_fresh = self.spec.full_refresh_every.map(|every| STATE.own("refreshed_at").above(self.ago(every)));
-        let resumed = self.row(self.id()).column(self.start()).filter(is_trusted).filter(is_fresh).filter(self.is_finite(&self.stored()));
+        let resumed = self
+            .row(self.id())
+            .column(self.start())
+            .filter(is_trusted)
+            .filter(is_fresh)
+            .filter(self.is_finite(&self.stored()));
         let may_resume = self.has_state() && !self.changes.cx.settings.full_refresh;
         let since = if may_resume { resumed.scalar().or_else(self.beginning()) } else { self.beginning() };
-        assign("Start at the watermark, or at the beginning if there is none to trust", self.variable("since"), Select::value(since))
+        assign(
+            "Start at the watermark, or at the beginning if there is none to trust",
+            self.variable("since"),
+            Select::value(since),
+        )
     }
 
     /// Taken before the rows are read, so that it cannot pass a row that the comparison did not see.
@@ -199,19 +210,27 @@ impl Mark<'_> {
         let source = sync.source.shards.get(self.shard).map_or("query", |shard| &shard.label);
         let values = [("id", id.clone()), ("sync_name", text(&sync.name)), ("source_name", text(source))];
         let values = values.map(|(column, value)| Assignment::own(column, value));
-        Step::record("Make room for the watermark", Insert::new(&table_name(self.changes), values, Select::when([self.row(id).not_exists()])))
+        Step::record(
+            "Make room for the watermark",
+            Insert::new(&table_name(self.changes), values, Select::when([self.row(id).not_exists()])),
+        )
     }
 
     /// `branches` give the new mark, where the old one does not stay.
     fn store(self, branches: Vec<(Expr, Expr)>) -> Step {
-        let refreshed_at = case([(self.reads_everything(), self.changes.cx.now.clone())], Some(STATE.own("refreshed_at")));
+        let refreshed_at =
+            case([(self.reads_everything(), self.changes.cx.now.clone())], Some(STATE.own("refreshed_at")));
         let set = [
             ("format_version", number(FORMAT)),
             ("mapping", self.mapping()),
             ("mark", case(branches, Some(STATE.own("mark")))),
             ("refreshed_at", refreshed_at),
         ];
-        let update = update_state(self.changes, self.row(self.id()), set.map(|(column, value)| Assignment::own(column, value)).into());
+        let update = update_state(
+            self.changes,
+            self.row(self.id()),
+            set.map(|(column, value)| Assignment::own(column, value)).into(),
+        );
         Step::record("Store the watermark, to commit with the rows", update)
     }
 
@@ -226,12 +245,28 @@ impl Mark<'_> {
         let has_waited = STATE.own("refreshed_at").at_most(self.ago(delay));
         let waited = self.row(self.waiting_id()).filter([has_waited.clone()]).column(self.stored());
         let is_void = all([self.reads_everything(), next.at_least(self.stored()).not_true()]);
-        let branches = vec![(settled.below(&next), self.as_text(&settled)), (settled.at_least(&next), self.as_text(&next)), (is_void, null())];
+        let branches = vec![
+            (settled.below(&next), self.as_text(&settled)),
+            (settled.at_least(&next), self.as_text(&next)),
+            (is_void, null()),
+        ];
         let is_free = any([has_waited, next.at_least(self.stored()).not_true()]);
-        let waiting = [("format_version", number(FORMAT)), ("mark", self.as_text(&next)), ("refreshed_at", self.changes.cx.now.clone())];
-        let wait = update_state(self.changes, self.row(self.waiting_id()).filter([is_free]), waiting.map(|(column, value)| Assignment::own(column, value)).into());
+        let waiting = [
+            ("format_version", number(FORMAT)),
+            ("mark", self.as_text(&next)),
+            ("refreshed_at", self.changes.cx.now.clone()),
+        ];
+        let wait = update_state(
+            self.changes,
+            self.row(self.waiting_id()).filter([is_free]),
+            waiting.map(|(column, value)| Assignment::own(column, value)).into(),
+        );
         vec![
-            assign("Take the number that has waited for late commits", self.variable("settled"), Select::value(waited.scalar())),
+            assign(
+                "Take the number that has waited for late commits",
+                self.variable("settled"),
+                Select::value(waited.scalar()),
+            ),
             self.make_room(self.id()),
             self.store(branches),
             self.make_room(self.waiting_id()),
@@ -244,8 +279,13 @@ impl Mark<'_> {
 pub fn open(changes: Changes) -> Vec<Step> {
     let is_due = marks(changes).next().zip(changes.refresh_variable()).map(|(mark, variable)| {
         let every = mark.spec.full_refresh_every.filter(|_| mark.has_state());
-        let is_stale = every.map(|every| mark.row(mark.id()).filter([STATE.own("refreshed_at").at_most(mark.ago(every))]).exists());
-        assign("See whether a full refresh is due", variable, Select::value(is_stale.map_or(number(0), |is_stale| is_stale.as_flag())))
+        let is_stale = every
+            .map(|every| mark.row(mark.id()).filter([STATE.own("refreshed_at").at_most(mark.ago(every))]).exists());
+        assign(
+            "See whether a full refresh is due",
+            variable,
+            Select::value(is_stale.map_or(number(0), |is_stale| is_stale.as_flag())),
+        )
     });
     let next = marks(changes).filter(|_| !changes.cx.only_reads()).map(Mark::note_next);
     is_due.into_iter().chain(marks(changes).map(Mark::find_start)).chain(next).collect()
@@ -274,11 +314,16 @@ pub fn hold_at_kept(changes: Changes) -> Vec<Step> {
 pub fn suspend(changes: Changes) -> Vec<Step> {
     let suspend = |mark: Mark| {
         let rows = mark.row(mark.id()).filter([mark.reads_everything()]);
-        Step::record("Set the old watermark aside until this full read ends", update_state(changes, rows, vec![Assignment::own("mapping", null())]))
+        Step::record(
+            "Set the old watermark aside until this full read ends",
+            update_state(changes, rows, vec![Assignment::own("mapping", null())]),
+        )
     };
     marks(changes).filter(|_| changes.cx.is_batched).map(suspend).collect()
 }
 
 pub fn advance(changes: Changes) -> Vec<Step> {
-    marks(changes).flat_map(|mark| mark.spec.delay.map_or_else(|| mark.advance_at_once(), |delay| mark.advance_after(delay))).collect()
+    marks(changes)
+        .flat_map(|mark| mark.spec.delay.map_or_else(|| mark.advance_at_once(), |delay| mark.advance_after(delay)))
+        .collect()
 }

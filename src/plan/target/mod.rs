@@ -66,11 +66,13 @@ impl<'a> Target<'a> {
         let shard = |(position, table): (usize, &Rc<Table>)| {
             let (row, is_missing) = (RowId::fresh("t"), is_pending && target.missing.contains(&table.name));
             let value = |column: &Column| {
-                let is_absent = is_missing || is_pending && target.additions.iter().any(|added| added.name == column.name);
+                let is_absent =
+                    is_missing || is_pending && target.additions.iter().any(|added| added.name == column.name);
                 let value = if is_absent { null_of(dialect, column) } else { row.column(&column.name) };
                 value.named(Name::new(&column.name))
             };
-            let rows = if is_missing { Select::when([any([])]) } else { Relation::itself(table.reference(), row).rows() };
+            let rows =
+                if is_missing { Select::when([any([])]) } else { Relation::itself(table.reference(), row).rows() };
             rows.columns(self.sync.table().columns.iter().map(value)).column(number(position).called("rowsync_shard"))
         };
         Query::union_all(target.tables.iter().enumerate().map(shard)).aliased(id)

@@ -31,7 +31,9 @@ impl Target<'_> {
         };
         match (&column.kind, &self.cx.spell.parse_datetime) {
             (Kind::Date | Kind::DateTime { .. }, Some(parse)) => parse.of([&literal]),
-            (Kind::Enum(_) | Kind::Date | Kind::DateTime { .. }, _) => self.cx.spell.typed.of([&literal, &word(&column.declared)]),
+            (Kind::Enum(_) | Kind::Date | Kind::DateTime { .. }, _) => {
+                self.cx.spell.typed.of([&literal, &word(&column.declared)])
+            }
             _ => literal,
         }
     }
@@ -57,7 +59,8 @@ impl Target<'_> {
             Kind::DateTime { precision, .. } => Some(time_length(precision)),
             _ => None,
         };
-        let is_excess = |rest: &str| length == Some(DATE_LENGTH) || rest.chars().all(|c| c.is_ascii_digit() || c == '.');
+        let is_excess =
+            |rest: &str| length == Some(DATE_LENGTH) || rest.chars().all(|c| c.is_ascii_digit() || c == '.');
         let cut = length.and_then(|length| open.split_at_checked(length)).filter(|(_, rest)| is_excess(rest));
         Scalar::Text(cut.map_or(open.as_str(), |(kept, _)| kept).into())
     }
@@ -133,9 +136,9 @@ impl Target<'_> {
                 let is_marked = (marker != Scalar::Null).then(|| self.has_open_marker(column, &until, &marker));
                 Some(any(is_marked.into_iter().chain((!column.not_null).then(|| until.is_null()))))
             }
-            (None, current) => {
-                current.as_ref().map(|flag| row.column(&flag.column.name).equals(self.literal_for(&flag.column, &flag.yes)))
-            }
+            (None, current) => current
+                .as_ref()
+                .map(|flag| row.column(&flag.column.name).equals(self.literal_for(&flag.column, &flag.yes))),
         };
         Vec::from_iter(condition)
     }

@@ -15,9 +15,10 @@ pub fn differ(incoming: &Value, stored: &Expr, stored_as: &Column) -> Expr {
     let is_loose = incoming.of.loose || stored_as.loose || incoming.of.collation != stored_as.collation;
     let is_loose = is_loose || incoming.is_collated;
     // One side's explicit collation is enough, and two would clash.
-    let one_sided = spell.utf8_as_bytes.as_ref().filter(|_| {
-        stored_as.charset() == Some("utf8mb4") && dialect.can(Can::ByteCollation) && !incoming.is_collated
-    });
+    let one_sided = spell
+        .utf8_as_bytes
+        .as_ref()
+        .filter(|_| stored_as.charset() == Some("utf8mb4") && dialect.can(Can::ByteCollation) && !incoming.is_collated);
     let (a, b) = match (&stored_as.kind, one_sided) {
         (Kind::Unknown, _) => return spell.untyped_distinct.of([a, b]),
         (Kind::Lob, _) => return spell.lob_distinct.of([a, b]),
@@ -31,7 +32,12 @@ pub fn differ(incoming: &Value, stored: &Expr, stored_as: &Column) -> Expr {
 }
 
 /// Conditions that hold when two rows of one shape agree on `columns`.
-pub fn same_values<'c>(dialect: &Dialect, columns: impl IntoIterator<Item = &'c Column>, a: RowId, b: RowId) -> Vec<Expr> {
+pub fn same_values<'c>(
+    dialect: &Dialect,
+    columns: impl IntoIterator<Item = &'c Column>,
+    a: RowId,
+    b: RowId,
+) -> Vec<Expr> {
     let same = |column: &Column| {
         let (a, b) = (a.column(&column.name), b.column(&column.name));
         if column.not_null { a.equals(b) } else { dialect.spell.same_key.of([&a, &b]) }

@@ -154,7 +154,8 @@ impl<'a> Value<'a> {
                 self.misfit(is_not_integer.of([&value]), "is not a whole number")
             }
             (Kind::Date | Kind::DateTime { .. }, _, Some(is_number), Some(is_date)) => {
-                let is_neither = [is_number.of([&value]).negated(), is_date.of([&value]).negated(), value.is_not_null()];
+                let is_neither =
+                    [is_number.of([&value]).negated(), is_date.of([&value]).negated(), value.is_not_null()];
                 self.misfit(all(is_neither), "is not a valid date")
             }
             _ => self,

@@ -17,7 +17,8 @@ fn groups(spell: &Spellings, written: &Expr, format: &DateFormat) -> Vec<Expr> {
     separators.sort_by_key(|separator| std::cmp::Reverse(separator.len()));
     // With one separator left, each group is simply the nth part.
     let bar = text("|");
-    let uniform = separators.iter().fold(written.clone(), |rest, other| call("REPLACE", [rest, text(*other), bar.clone()]));
+    let uniform =
+        separators.iter().fold(written.clone(), |rest, other| call("REPLACE", [rest, text(*other), bar.clone()]));
     let skipped = usize::from(!format.separators[0].is_empty());
     let group = |at: usize| match separators.is_empty() {
         true => written.clone(),

@@ -87,7 +87,8 @@ impl Value<'_> {
 
     fn in_range_of(self, to: &Column, from: &Kind) -> Self {
         let (spell, value) = (self.spell(), self.expr.clone());
-        let out_of_range = format!("is out of range for {}", if to.declared.is_empty() { "its type" } else { &to.declared });
+        let out_of_range =
+            format!("is out of range for {}", if to.declared.is_empty() { "its type" } else { &to.declared });
         match (&to.kind, number_range(&to.kind)) {
             (Kind::Year, _) => {
                 let centuries = [(value.between(1, 69), value.plus(2000)), (value.between(70, 99), value.plus(1900))];
@@ -96,7 +97,9 @@ impl Value<'_> {
             }
             (Kind::Float { single: true, .. }, range) => {
                 let (low, high) = range.unwrap_or(("-3.4028234e38".into(), "3.4028234e38".into()));
-                self.only_if(value.between(number(low), number(high)), out_of_range, |value| value.apply(&spell.to_float))
+                self.only_if(value.between(number(low), number(high)), out_of_range, |value| {
+                    value.apply(&spell.to_float)
+                })
             }
             (Kind::Decimal { .. }, _) if self.dialect.can(Can::FlexibleTypes) => self,
             (_, Some((low, high))) if !is_within(from, &to.kind) => {

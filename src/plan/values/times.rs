@@ -10,7 +10,8 @@ use crate::{
 impl Value<'_> {
     pub(super) fn into_dated(mut self, to: &Column) -> Self {
         let (spell, formats) = (self.spell(), &self.dialect.formats);
-        let (precision, zoned) = if let Kind::DateTime { precision, zoned } = to.kind { (precision, zoned) } else { (0, false) };
+        let (precision, zoned) =
+            if let Kind::DateTime { precision, zoned } = to.kind { (precision, zoned) } else { (0, false) };
         let convert = |value: Self| match to.kind {
             Kind::Date => value.apply(&spell.to_date),
             _ if zoned => value.apply_with(&spell.to_zoned_datetime, number(precision)),
@@ -31,7 +32,9 @@ impl Value<'_> {
             let has_form = self.matches(&format!("^ *({day}{zero})([ T]{clock}{zone})? *$"));
             let has_year = (!has_zero).then(|| call("LTRIM", [self.expr.clone()]).like("0000%").negated());
             let parse = |value: Self| spell.parse_datetime.iter().fold(value, Self::apply);
-            self = self.only_if(all([has_form].into_iter().chain(has_year)), "is not a valid date", |value| convert(parse(value)));
+            self = self.only_if(all([has_form].into_iter().chain(has_year)), "is not a valid date", |value| {
+                convert(parse(value))
+            });
         } else if !is_held_as_it_is {
             self = convert(self);
         }

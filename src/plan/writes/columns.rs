@@ -21,7 +21,9 @@ pub fn writable_fields<'a>(changes: Changes<'a>) -> impl Iterator<Item = &'a Fie
 /// The default of a column in an update that also writes `earlier`.
 fn default(changes: Changes, reset: &Reset, earlier: &[Assignment]) -> Expr {
     let cx = changes.cx;
-    let new_value = |name: &str| earlier.iter().find(|item| *item.column.text == *name).map_or_else(|| T.column(name), |item| item.value.clone());
+    let new_value = |name: &str| {
+        earlier.iter().find(|item| *item.column.text == *name).map_or_else(|| T.column(name), |item| item.value.clone())
+    };
     match (&reset.expression, &cx.spell.default_value) {
         (Some(expression), _) if !cx.can(Can::ComputesDefaultInJoin) => embed_beside_ours(expression, new_value),
         (_, keyword) => keyword.as_ref().map_or_else(null, |keyword| keyword.of([])),
@@ -31,7 +33,8 @@ fn default(changes: Changes, reset: &Reset, earlier: &[Assignment]) -> Expr {
 /// What `op` writes to a row that exists.
 pub fn rewritten(changes: Changes, op: Op) -> Vec<Assignment> {
     let sync = changes.sync;
-    let is_written = |field: &&Field| field.updated || op == Op::Revive && !sync.is_key(field) && !field.column.always_numbered;
+    let is_written =
+        |field: &&Field| field.updated || op == Op::Revive && !sync.is_key(field) && !field.column.always_numbered;
     let mut set = writable_fields(changes).filter(is_written).map(copy).collect_vec();
     for reset in &sync.resets {
         set.push(Assignment::new(&reset.column.name, default(changes, reset, &set)));
@@ -40,7 +43,11 @@ pub fn rewritten(changes: Changes, op: Op) -> Vec<Assignment> {
 }
 
 pub fn inserted(changes: Changes) -> Vec<Assignment> {
-    writable_fields(changes).filter(|field| !field.is_default).map(copy).chain(changes.target.tracked(Op::Insert)).collect()
+    writable_fields(changes)
+        .filter(|field| !field.is_default)
+        .map(copy)
+        .chain(changes.target.tracked(Op::Insert))
+        .collect()
 }
 
 /// What a row has when it arrives from another shard.

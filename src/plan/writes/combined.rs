@@ -42,7 +42,8 @@ pub fn combined_upsert(changes: Changes, to: Destination) -> Option<Combined> {
     let is_merged = has_merge(changes) && to.table.unique_indexes().all(|index| !index.partial);
     let revives_apart = is_merged && changes.applies(Op::Revive) && !changes.cx.can(Can::MergeConditions);
     let write = if is_merged { merge(changes, to, revives_apart) } else { on_duplicate_key(changes, to)? };
-    let purpose = format!("Insert the new rows into {}, and update those that differ", changes.cx.label(&to.table.name));
+    let purpose =
+        format!("Insert the new rows into {}, and update those that differ", changes.cx.label(&to.table.name));
     Some(Combined { step: Step::write(purpose, write).needs(&[Op::Insert, Op::Revive, Op::Update]), revives_apart })
 }
 
@@ -57,7 +58,10 @@ fn merge(changes: Changes, to: Destination, revives_apart: bool) -> Write {
         using: changes.offered(S),
         on: source.same_key(S, T),
         delete: None,
-        updates: revive.into_iter().chain([Branch { conditions, set: columns::rewritten(changes, Op::Update) }]).collect(),
+        updates: revive
+            .into_iter()
+            .chain([Branch { conditions, set: columns::rewritten(changes, Op::Update) }])
+            .collect(),
         insert: Branch { conditions: Vec::new(), set: columns::inserted(changes) },
         overrides_identity: columns::overrides_identity(changes),
     })
@@ -83,8 +87,13 @@ pub fn writes_different_columns(changes: Changes) -> bool {
 /// Why an insert that turns into an update on a known key would not do the same as an update.
 pub fn upsert_obstacle(changes: Changes) -> Option<&'static str> {
     let (sync, table, key) = (changes.sync, changes.sync.table(), changes.sync.key_names());
-    let is_key = |index: &Index| !index.partial && index.columns.len() == key.len() && index.columns.iter().all(|name| key.contains(&name.as_str()));
-    let is_key_unique = table.unique_indexes().any(is_key) && !sync.key_fields().any(|field| changes.source.can_match_null(field));
+    let is_key = |index: &Index| {
+        !index.partial
+            && index.columns.len() == key.len()
+            && index.columns.iter().all(|name| key.contains(&name.as_str()))
+    };
+    let is_key_unique =
+        table.unique_indexes().any(is_key) && !sync.key_fields().any(|field| changes.source.can_match_null(field));
     let obstacles = [
         (!is_key_unique, "no unique index on NOT NULL columns is known to match the key"),
         (table.has_triggers(), "the target's insert triggers would fire for updated rows"),
@@ -98,12 +107,22 @@ pub fn resulting_rows(changes: Changes) -> ResultingRows {
     let (comparison, revives) = (changes.comparison(Tuning::default()), changes.finds(Op::Revive));
     let arrives = any([comparison.is_new].into_iter().chain(revives.then(|| changes.target.is_soft_deleted(T))));
     let on_update = changes.target.tracked(Op::Update);
-    let by_op = |item: Assignment| match on_update.iter().find(|other| other.column == item.column && other.value != item.value) {
+    let by_op = |item: Assignment| match on_update
+        .iter()
+        .find(|other| other.column == item.column && other.value != item.value)
+    {
         Some(other) => Assignment { value: case([(arrives.clone(), item.value)], Some(other.value.clone())), ..item },
         None => item,
     };
-    let values = columns::writable_fields(changes).map(columns::copy).chain(changes.target.tracked(Op::Insert).into_iter().map(by_op));
-    let (columns, outputs): (Vec<_>, Vec<_>) = values.map(|item| (item.column.clone(), item.value.named(item.column))).unzip();
+    let values = columns::writable_fields(changes)
+        .map(columns::copy)
+        .chain(changes.target.tracked(Op::Insert).into_iter().map(by_op));
+    let (columns, outputs): (Vec<_>, Vec<_>) =
+        values.map(|item| (item.column.clone(), item.value.named(item.column))).unzip();
     let updated = columns::rewritten(changes, if revives { Op::Revive } else { Op::Update });
-    ResultingRows { rows: comparison.rows.columns(outputs), columns, updated: updated.into_iter().map(|item| item.column).collect() }
+    ResultingRows {
+        rows: comparison.rows.columns(outputs),
+        columns,
+        updated: updated.into_iter().map(|item| item.column).collect(),
+    }
 }

@@ -19,7 +19,9 @@ use crate::{
 pub fn required_cycle_keys<'a>(changes: Changes<'a>) -> Vec<&'a ForeignKey> {
     let (cx, sync) = (changes.cx, changes.sync);
     let is_required = |key: &&ForeignKey| key.child != key.parent && clearable_columns(sync, key).is_empty();
-    let keys = fragile_keys(cx, sync).filter(is_required).filter(|key| changes.writers(&key.parent).any(|parent| parent.applies(Op::Insert)));
+    let keys = fragile_keys(cx, sync)
+        .filter(is_required)
+        .filter(|key| changes.writers(&key.parent).any(|parent| parent.applies(Op::Insert)));
     keys.filter(|_| changes.applies(Op::Insert) && !cx.is_batched).collect()
 }
 
@@ -33,12 +35,23 @@ pub fn with_checks_put_off(syncs: Vec<(Changes, Upserts)>) -> (Vec<Step>, Vec<St
     for (changes, mut upserts) in syncs {
         if !required_cycle_keys(changes).is_empty() {
             let command = |purpose, spelling: &Option<Spelling<0>>| {
-                spelling.as_ref().map(|command| Step::execute(purpose, Statement::Command(command.of([]))).needs(&changes.inserting_ops()))
+                spelling.as_ref().map(|command| {
+                    Step::execute(purpose, Statement::Command(command.of([]))).needs(&changes.inserting_ops())
+                })
             };
-            let defer = command("Check foreign keys at the commit, because tables need each other", &cx.spell.defer_key_checks);
-            let rest = command("Rest the checks of foreign keys for one insert, because tables need each other", &cx.spell.rest_key_checks);
+            let defer =
+                command("Check foreign keys at the commit, because tables need each other", &cx.spell.defer_key_checks);
+            let rest = command(
+                "Rest the checks of foreign keys for one insert, because tables need each other",
+                &cx.spell.rest_key_checks,
+            );
             if rest.is_some() {
-                proofs.extend(cx.catalog.foreign_keys.of(&changes.sync.table().name).map(|key| proof(changes, key).of_sync(changes.index)));
+                proofs.extend(
+                    cx.catalog
+                        .foreign_keys
+                        .of(&changes.sync.table().name)
+                        .map(|key| proof(changes, key).of_sync(changes.index)),
+                );
             }
             upserts.preparation.extend(defer);
             upserts.updates.extend(rest);
@@ -60,13 +73,18 @@ fn insert_together(syncs: Vec<(Changes, Upserts)>) -> Vec<Step> {
         if changes.rewriting_ops().is_empty() { &mut before } else { &mut after }.extend(own(upserts.updates));
     }
     let action = if let [only] = &inserts[..] { Action::Write(only.clone()) } else { Action::WriteTogether(inserts) };
-    before.into_iter().chain([Step::new("Insert the new rows of the tables that need each other", action)]).chain(after).collect()
+    before
+        .into_iter()
+        .chain([Step::new("Insert the new rows of the tables that need each other", action)])
+        .chain(after)
+        .collect()
 }
 
 /// Does the check that the server left out.
 fn proof(changes: Changes, key: &ForeignKey) -> Step {
     let (cx, parent, ops) = (changes.cx, RowId::fresh("p"), changes.inserting_ops());
-    let inserted = changes.incoming(S, &ops).join(Join::inner(changes.target.aliased(T), changes.source.same_key(S, T)));
+    let inserted =
+        changes.incoming(S, &ops).join(Join::inner(changes.target.aliased(T), changes.source.same_key(S, T)));
     let lacks_parent = cx.table(&key.parent).aliased(parent).rows().filter(linked(key, T, parent)).not_exists();
     let orphans = inserted.filter(T.columns(&key.columns).iter().map(Expr::is_not_null)).filter([lacks_parent]);
     let (columns, parents) = (key.columns.join(", "), cx.label(&key.parent));

@@ -24,12 +24,18 @@ fn delete(changes: Changes, from: Destination, op: Op) -> Step {
         _ => "that the source lacks",
     };
     let step = match sync.mode {
-        Mode::History => Step::write(format!("Close the versions in {name} {which}"), rows.update(history::closing(changes, op))),
+        Mode::History => {
+            Step::write(format!("Close the versions in {name} {which}"), rows.update(history::closing(changes, op)))
+        }
         _ if sync.soft_deletes && op == Op::Delete => {
             Step::write(format!("Mark as deleted the rows of {name} {which}"), rows.update(changes.target.tracked(op)))
         }
         _ => Step::write(format!("Delete the rows of {name} {which}"), parents::children_first(changes, rows)),
     };
     // A row that has left one shard must reach the next in the same transaction.
-    if changes.finds(Op::Move) || parents::depth_key(changes).is_some() { step.needs(&[op]) } else { in_batches(changes, &[op], step) }
+    if changes.finds(Op::Move) || parents::depth_key(changes).is_some() {
+        step.needs(&[op])
+    } else {
+        in_batches(changes, &[op], step)
+    }
 }

@@ -43,5 +43,8 @@ fn picked_rows(changes: Changes, table: &Table, picked: Select) -> Touched {
 /// A step for the rows with `ops`, which `commit_every` may cut into batches.
 fn in_batches(changes: Changes, ops: &[Op], step: Step) -> Step {
     let rows = changes.staged_rows(S, ops).zip(changes.sync.spec.commit_every);
-    Step { batch: rows.map(|(rows, size)| Batch { rows, number: S.own("rowsync_n"), size: size.get() }), ..step.needs(ops) }
+    Step {
+        batch: rows.map(|(rows, size)| Batch { rows, number: S.own("rowsync_n"), size: size.get() }),
+        ..step.needs(ops)
+    }
 }

@@ -30,12 +30,17 @@ enum Spare {
 
 pub fn parking(changes: Changes, to: Destination) -> Vec<Step> {
     let sync = changes.sync;
-    if sync.key.is_empty() || sync.mode == Mode::History || changes.rewriting_ops().is_empty() && !leaves_late(changes) {
+    if sync.key.is_empty() || sync.mode == Mode::History || changes.rewriting_ops().is_empty() && !leaves_late(changes)
+    {
         return Vec::new();
     }
     let free = |index: &Index| {
-        let unique = UniqueKey { fields: index.columns.iter().filter_map(|name| sync.field(name)).collect(), nulls_equal: index.nulls_equal };
-        let mut candidates = unique.fields().filter(|field| can_park(changes, field)).sorted_by_key(|field| field.column.refuses_null);
+        let unique = UniqueKey {
+            fields: index.columns.iter().filter_map(|name| sync.field(name)).collect(),
+            nulls_equal: index.nulls_equal,
+        };
+        let mut candidates =
+            unique.fields().filter(|field| can_park(changes, field)).sorted_by_key(|field| field.column.refuses_null);
         let (field, spare) = candidates.find_map(|field| Some((field, spare(changes, to, field)?)))?;
         Some(park(changes, to, &unique, field, spare))
     };
@@ -50,7 +55,11 @@ fn can_park(changes: Changes, field: &Field) -> bool {
     let (sync, name) = (changes.sync, &field.column.name);
     let is_link = changes.cx.catalog.foreign_keys.of(&sync.table().name).any(|key| key.columns.contains(name));
     let bounds_scope = sync.target.scope.as_ref().is_some_and(|scope| scope.mentions(name));
-    field.updated && !sync.is_key(field) && !bounds_scope && !field.column.numbered && (!is_link || parks_on_null(changes, field))
+    field.updated
+        && !sync.is_key(field)
+        && !bounds_scope
+        && !field.column.numbered
+        && (!is_link || parks_on_null(changes, field))
 }
 
 /// Children follow a referenced value through its spare one, but would not find their way back from NULL.
@@ -77,9 +86,10 @@ fn spare(changes: Changes, to: Destination, field: &Field) -> Option<Spare> {
         Kind::Binary { bytes, .. } => spell.to_bytes.of([&marked(*bytes)]),
         kind if kind.is_dated() => spell.add_days.of([&extreme("MAX"), &n]),
         kind if kind.is_number() => match number_range(kind) {
-            Some((_, highest)) => {
-                case([(extreme("MAX").at_most(number(highest).minus(&n)), extreme("MAX").plus(&n))], Some(extreme("MIN").minus(&n)))
-            }
+            Some((_, highest)) => case(
+                [(extreme("MAX").at_most(number(highest).minus(&n)), extreme("MAX").plus(&n))],
+                Some(extreme("MIN").minus(&n)),
+            ),
             None => extreme("MAX").plus(&n),
         },
         _ if column.declared == "uuid" => spell.spare_uuid.as_ref()?.of([]),
@@ -89,16 +99,24 @@ fn spare(changes: Changes, to: Destination, field: &Field) -> Option<Spare> {
 
 fn park(changes: Changes, to: Destination, unique: &UniqueKey, field: &Field, spare: Spare) -> Step {
     let cx = changes.cx;
-    let gives_way = any(changes.will_change(T, &unique.fields).into_iter().chain(leaves_late(changes).then(|| changes.is_leaving(T))));
+    let gives_way = any(changes
+        .will_change(T, &unique.fields)
+        .into_iter()
+        .chain(leaves_late(changes).then(|| changes.is_leaving(T))));
     let wanted = changes.incoming(S, &ARRIVING).filter(to.is_at(S.own("rowsync_shard")));
     let holders = wanted.join(Join::inner(to.table.aliased(T), changes.clash(unique, S, T))).filter([gives_way]);
     let holders = holders.distinct().columns(T.columns(changes.sync.key_names()));
     let (holders, value) = match spare {
         Spare::Null => (holders, null_of(cx.dialect, &field.column)),
         Spare::Numbered(value) => {
-            let counter = cx.spell.row_counter.as_ref().filter(|_| !cx.can(Can::WindowFunctions)).unwrap_or(&cx.spell.row_number);
-            let with = |rows: Select, column: Output| rows.nested(NUMBERED).column(NUMBERED.star()).column(column).stored();
-            (with(with(holders, counter.of([]).called("rowsync_n")), value.called("rowsync_spare")), S.own("rowsync_spare"))
+            let counter =
+                cx.spell.row_counter.as_ref().filter(|_| !cx.can(Can::WindowFunctions)).unwrap_or(&cx.spell.row_number);
+            let with =
+                |rows: Select, column: Output| rows.nested(NUMBERED).column(NUMBERED.star()).column(column).stored();
+            (
+                with(with(holders, counter.of([]).called("rowsync_n")), value.called("rowsync_spare")),
+                S.own("rowsync_spare"),
+            )
         }
     };
     let purpose = format!("Free the values of {}.{} that other rows take over", cx.label(&to.table.name), field.name());

@@ -35,7 +35,9 @@ pub fn upserts(changes: Changes, may_combine: bool) -> Upserts {
         for op in changes.moving_ops() {
             let purpose = format!("Insert into {} the rows that move there", changes.cx.label(&to.table.name));
             let rows = only_new(changes, to, changes.incoming(S, &[op]));
-            steps.preparation.push(Step::write(purpose, insert(changes, to, rows, columns::moved(changes, op))).needs(&[op]));
+            steps
+                .preparation
+                .push(Step::write(purpose, insert(changes, to, rows, columns::moved(changes, op))).needs(&[op]));
         }
         if let Some(combined) = combined_upsert(changes, to).filter(|_| may_combine) {
             steps.updates.extend(combined.revives_apart.then(|| update(changes, to, Op::Revive)));
@@ -64,12 +66,25 @@ pub(super) fn updates(changes: Changes, to: Destination) -> Vec<Step> {
 /// Rewrites the rows that exist: `Update` those that differ, `Revive` those that were soft-deleted.
 fn update(changes: Changes, to: Destination, op: Op) -> Step {
     let (target, name) = (changes.target, changes.cx.label(&to.table.name));
-    let incoming = changes.for_joining(changes.incoming(S, &[op])).filter(to.is_at(S.own("rowsync_shard"))).filter(target.in_scope(T));
+    let incoming = changes
+        .for_joining(changes.incoming(S, &[op]))
+        .filter(to.is_at(S.own("rowsync_shard")))
+        .filter(target.in_scope(T));
     let (purpose, picked) = match op {
-        Op::Revive => (format!("Revive the rows of {name} that are back in the source"), incoming.filter([target.is_soft_deleted(T)])),
-        _ => (format!("Update the rows of {name} that differ"), incoming.filter(target.is_live(T)).filter([any(changes.source.differs(S, T))])),
+        Op::Revive => (
+            format!("Revive the rows of {name} that are back in the source"),
+            incoming.filter([target.is_soft_deleted(T)]),
+        ),
+        _ => (
+            format!("Update the rows of {name} that differ"),
+            incoming.filter(target.is_live(T)).filter([any(changes.source.differs(S, T))]),
+        ),
     };
-    in_batches(changes, &[op], Step::write(purpose, picked_rows(changes, to.table, picked).update(columns::rewritten(changes, op))))
+    in_batches(
+        changes,
+        &[op],
+        Step::write(purpose, picked_rows(changes, to.table, picked).update(columns::rewritten(changes, op))),
+    )
 }
 
 /// Those of the rows `S` whose key the table lacks.
@@ -78,8 +93,11 @@ fn only_new(changes: Changes, to: Destination, mut rows: Select) -> Select {
         return rows;
     }
     let (join, is_new) = changes.join_target(to.table.aliased(T));
-    let looks_up = changes.is_staged && changes.is_large() && changes.target.is_indexed() && changes.sync.spec.hints.is_empty();
-    rows.hints.extend(changes.cx.spell.lookup_hint.as_ref().filter(|_| looks_up).map(|hint| hint.of([&Node::Alias(T).into()])));
+    let looks_up =
+        changes.is_staged && changes.is_large() && changes.target.is_indexed() && changes.sync.spec.hints.is_empty();
+    rows.hints.extend(
+        changes.cx.spell.lookup_hint.as_ref().filter(|_| looks_up).map(|hint| hint.of([&Node::Alias(T).into()])),
+    );
     rows.join(join).filter([is_new])
 }
 
