@@ -1,5 +1,5 @@
 //! What a caller can ask for. The command line is these same structs.
-//! Later releases add fields, so each is written as `Options { url, ..Options::default() }`.
+//! Later releases add fields, so each but `Offline` is written as `Options { url, ..Options::default() }`.
 
 use std::{
     path::PathBuf,
@@ -68,9 +68,6 @@ pub struct Offline {
     /// The server's version, such as 8.4. Default: SQL that runs on every supported version
     #[cfg_attr(feature = "cli", arg(long, value_name = "VERSION", requires = "dialect"))]
     pub server_version: Option<String>,
-    #[doc(hidden)]
-    #[cfg_attr(feature = "cli", arg(skip))]
-    pub more_to_come: MoreToCome,
 }
 
 /// What `plan` shows besides the counts.

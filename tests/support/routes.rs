@@ -67,7 +67,6 @@ impl Route<'_> {
                 dialect: Some(database.engine.into()),
                 schema: Some(database.file("dump.sql", database.dump())),
                 server_version: Some(database.version()),
-                ..Offline::default()
             },
             _ => Offline::default(),
         };
