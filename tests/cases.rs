@@ -8,7 +8,7 @@ use std::{collections::HashMap, path::Path};
 
 use clap::Parser;
 use indexmap::IndexMap;
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Completion, Trial};
 use routes::{Failure, ROUTES, Route};
 use rowsync::{ErrorKind, Options, Report, Spec};
 use serde::Deserialize;
@@ -130,6 +130,13 @@ impl Player<'_> {
         is_old || may_decline && message.starts_with("exit 2") && message.contains("--format procedure")
     }
 
+    fn assert_nothing_is_left(&self, expected: &Expected) {
+        if expected.repeat != Some(false) && expected.plan != Some(false) {
+            let left = self.route.plan(&CommandLine::parse_from(&expected.args).options).unwrap();
+            assert!(!left.has_changes(), "after the script, a plan still counts {:?}", totals(&left));
+        }
+    }
+
     /// Returns false if the route has declined the case.
     fn play(&mut self, expected: &Expected) -> bool {
         let database = self.route.database;
@@ -196,7 +203,11 @@ impl Player<'_> {
                     assert!(planned.refusal.is_none(), "the plan refused: {:?}", planned.refusal);
                     assert_eq!(totals(&planned), counts, "the plan's counts");
                 }
-                assert_eq!(report.as_ref().map_or(counts, totals), counts, "the run's counts");
+                match report {
+                    Some(report) => assert_eq!(totals(&report), counts, "the run's counts"),
+                    // A script reports no counts. Its rows are held to those that the case lists, and to the plan.
+                    None => self.assert_nothing_is_left(expected),
+                }
                 if expected.repeat != Some(false) {
                     let after = database.contents();
                     let repeated =
@@ -211,9 +222,9 @@ impl Player<'_> {
     }
 }
 
-fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) {
+fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Completion {
     if case.modern && support::is_mysql_5(engine) {
-        return;
+        return Completion::ignored_with("its own SQL needs MySQL 8");
     }
     let example = |file: &str| {
         case.example
@@ -233,7 +244,8 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) {
             let says =
                 case.steps[0].run.as_ref().and_then(|run| run.says.as_ref()).unwrap_or_else(|| panic!("{error}"));
             let failure = Failure::Rowsync(error).to_string();
-            return assert!(regex::Regex::new(says).unwrap().is_match(&failure), "{failure}");
+            assert!(regex::Regex::new(says).unwrap().is_match(&failure), "{failure}");
+            return Completion::Completed;
         }
     };
     let mut player = Player {
@@ -247,7 +259,7 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) {
         player.route.undo = step.undo.is_some();
         let undo = step.undo.clone().map(|expected| Expected { plan: Some(false), repeat: Some(false), ..expected });
         if step.run.as_ref().or(undo.as_ref()).is_some_and(|expected| !player.play(expected)) {
-            return;
+            return Completion::ignored_with("this format or this version of the server declines it");
         }
         for (query, wanted) in &step.rows {
             let got = database.query(query);
@@ -261,6 +273,7 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) {
             );
         }
     }
+    Completion::Completed
 }
 
 fn main() {
@@ -278,9 +291,8 @@ fn main() {
             for (engine, route) in itertools::iproduct!(support::chosen(&ENGINES), ROUTES) {
                 if allows(&case.engines, engine) && allows(&case.routes, route) && Route::exists(route, engine) {
                     let (name, case) = (name.clone(), case.clone());
-                    trials.push(Trial::test(format!("{name}/{engine}/{route}"), move || {
-                        run_case(&name, &case, engine, route);
-                        Ok(())
+                    trials.push(Trial::ignorable_test(format!("{name}/{engine}/{route}"), move || {
+                        Ok(run_case(&name, &case, engine, route))
                     }));
                 }
             }

@@ -101,7 +101,7 @@ fn a_parameter_is_filled_in_by_the_host_or_the_caller() {
 
 #[test]
 fn each_value_of_a_parameter_has_its_own_watermark() {
-    let text = "syncs: [{source: {table: s, where: 'day = :day'}, target: t, mode: upsert, watermark: id}]";
+    let text = "syncs: [{source: {table: s, where: 'day = :day'}, target: t, mode: upsert, watermark: {column: id, lookback: 0}}]";
     for engine in chosen(&ENGINES) {
         let db = tables(engine);
         let script = print(&db, text, SqlOptions { params: vec!["day".into()], ..SqlOptions::default() });
@@ -114,7 +114,8 @@ fn each_value_of_a_parameter_has_its_own_watermark() {
 
 #[test]
 fn a_watermark_spares_a_script_every_table_scan() {
-    let text = "syncs: [{source: s, target: t, mode: upsert, watermark: version, max_updates: 100}]";
+    let text =
+        "syncs: [{source: s, target: t, mode: upsert, watermark: {column: version, lookback: 0}, max_updates: 100}]";
     for engine in chosen(&["mysql", "mariadb", "postgres"]) {
         let db = Database::new(engine);
         db.execute(&format!(

@@ -239,7 +239,8 @@ fn run_with_fault(
 
 #[test]
 fn a_connection_killed_at_any_step_loses_no_row() {
-    let batched = "syncs: [{source: s, target: t, mode: mirror, watermark: id, commit_every: 4}]";
+    let batched =
+        "syncs: [{source: s, target: t, mode: mirror, watermark: {column: id, lookback: 0}, commit_every: 4}]";
     let mut faults = 0;
     // On MySQL 5.7.20 a killed connection can linger for good, with its locks.
     let engines = chosen(&SERVERS).into_iter().filter(|engine| !support::is_mysql_5(engine));
@@ -281,11 +282,11 @@ fn a_connection_killed_at_any_step_loses_no_row() {
 
 #[test]
 fn a_batched_client_killed_anywhere_loses_no_row() {
-    let text = "syncs: [{source: s, target: t, mode: mirror, watermark: id, commit_every: 9, throttle: {pause: 30ms}}]";
+    let text = "syncs: [{source: s, target: t, mode: mirror, watermark: {column: id, lookback: 0}, commit_every: 9, throttle: {pause: 30ms}}]";
     for engine in chosen(&ENGINES) {
         let db = drifted(engine, 60);
         // The mark is then at the end, and only the emptied target makes the next run read everything.
-        run_to_the_end(&db, "syncs: [{source: s, target: t, mode: mirror, watermark: id}]");
+        run_to_the_end(&db, "syncs: [{source: s, target: t, mode: mirror, watermark: {column: id, lookback: 0}}]");
         db.execute("delete from t");
         let mut kills = 0;
         // Each client is killed as soon as it has committed something, until one finishes.

@@ -57,6 +57,7 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
             name.schema.is_empty()
                 && same_name(&table.name.schema, &name.name)
                 && !table.name.name.starts_with("rowsync_")
+                && table.partition_of.is_none()
         };
         catalog.tables.values().filter(is_listed).cloned().collect_vec()
     };
@@ -200,6 +201,7 @@ fn sync(source_name: &str, target_name: &str, source: &Table, target: &Table, mo
             list(only_source.iter().map(|column| &column.name))
         ));
     }
+    lines.extend(target_notes(target, is_copied));
     let mut tracked = Vec::new();
     for (key, names) in TRACKED.into_iter().filter(|(key, _)| key.starts_with("deleted") != (mode == Mode::History)) {
         let is_time = key != "deleted_flag" && key != "is_current";
@@ -239,4 +241,23 @@ fn sync(source_name: &str, target_name: &str, source: &Table, target: &Table, mo
         ));
     }
     lines
+}
+
+/// What the target does by itself that bears on a sync.
+fn target_notes(target: &Table, is_copied: impl Fn(&String) -> bool) -> Vec<String> {
+    let engine = target.non_transactional.iter();
+    let mut notes = engine
+        .map(|engine| format!("    allow_non_transactional: true  # {engine} cannot roll back after a failure"))
+        .collect_vec();
+    for trigger in &target.triggers {
+        let (name, columns) = (&trigger.name, trigger.sets.iter().filter(|name| is_copied(name)).join(", "));
+        let effect = match trigger.on_update {
+            true => "An update that it spoils is refused: to let it decide, list the column under `exclude`",
+            false => "rowsync then writes the source's value back",
+        };
+        notes.extend(
+            (!columns.is_empty()).then(|| comment("    ", &format!("The trigger {name} sets {columns}. {effect}"))),
+        );
+    }
+    notes
 }

@@ -83,7 +83,7 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
         (changes.load_split().is_some(), (false, "the target is empty, so key ranges are its batches")),
         (sync.reads_view, (true, "the source is a view, which is best read once")),
         (
-            sync.table().has_triggers() && !sync.key.is_empty(),
+            sync.table().has_triggers_or_rules() && !sync.key.is_empty(),
             (true, "the rows that triggers see are checked afterwards"),
         ),
         (cascade.is_tangled(), (true, "deletes cascade along many foreign keys")),

@@ -112,6 +112,11 @@ impl Table {
         Rows::Table(self.reference()).aliased(id)
     }
 
+    /// Whether a write can end otherwise than its statement says.
+    pub fn has_triggers_or_rules(&self) -> bool {
+        self.has_triggers() || self.has_rules
+    }
+
     pub fn has_triggers(&self) -> bool {
         !self.triggers.is_empty()
     }

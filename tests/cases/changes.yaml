@@ -53,7 +53,7 @@ a-feed-read-by-watermark-keeps-to-max-deletes:
     create table s (seq int primary key, op char(1), id int, v int);
     create table t (id int primary key, v int);
     insert into s values (1, 'I', 1, 1), (2, 'I', 2, 2), (3, 'I', 3, 3);
-  sync: {mode: changes, op: op, dedupe: seq desc, watermark: seq, max_deletes: 1}
+  sync: {mode: changes, op: op, dedupe: seq desc, watermark: {column: seq, lookback: 0}, max_deletes: 1}
   steps:
     - run: {inserted: 3}
     - sql: insert into s values (4, 'D', 1, null), (5, 'D', 2, null), (6, 'D', 77, null);

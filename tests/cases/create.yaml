@@ -75,7 +75,7 @@ an-added-column-is-filled-below-the-watermark:
   setup: |
     create table s (id int primary key, rev int);
     insert into s values (1, 1), (2, 2);
-  sync: {mode: upsert, create: true, new_columns: add, watermark: rev}
+  sync: {mode: upsert, create: true, new_columns: add, watermark: {column: rev, lookback: 0}}
   steps:
     - run: {inserted: 2}
     - sql: alter table s add column size int default 3;

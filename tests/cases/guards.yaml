@@ -108,3 +108,14 @@ a-refusal-in-a-later-sync-undoes-the-earlier-ones:
     - run: {exit: 3, says: max_updates, plan: false}
     - run: {args: [--only, middle], updated: 1}
       rows: {select v from t: [[1]]}
+
+the-flag-lifts-no-limit-that-the-spec-states:
+  setup: |
+    create table s (id int primary key);
+    create table t (id int primary key);
+    insert into t values (1), (2), (3);
+  sync: {mode: mirror, min_source_rows: 1, max_deletes: 1}
+  steps:
+    - run: {args: [--allow-mass-delete], exit: 3, says: min_source_rows is 1}
+    - sql: insert into s values (1);
+      run: {args: [--allow-mass-delete], exit: 3, says: max_deletes \(1\)}

@@ -49,7 +49,7 @@ history-by-watermark-with-rejects-closes-only-what-left:
     create table s (id int primary key, grade varchar(9), rev int);
     create table t (id int, grade int, opened datetime(6), closed datetime(6));
     insert into s values (1, '1', 1), (2, '1', 2), (3, '1', 3), (4, '1', 4), (5, '1', 5);
-  sync: {mode: history, key: id, watermark: rev, reject: {into: rejects, max: 1}, max_deletes: 1, track: {valid_from: opened, valid_to: closed}}
+  sync: {mode: history, key: id, watermark: {column: rev, lookback: 0}, reject: {into: rejects, max: 1}, max_deletes: 1, track: {valid_from: opened, valid_to: closed}}
   steps:
     - run: {inserted: 5}
     - sql: |
@@ -73,3 +73,71 @@ a-partial-unique-index-on-open-versions-is-respected:
     - sql: update s set v = 2;
       run: {updated: 1}
       rows: {select v from t where latest: [[2]]}
+
+a-marker-with-more-digits-than-its-column:
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int, v int, opened datetime(6), closed date);
+    insert into s values (1, 1);
+  sync: {mode: history, key: id, track: {valid_from: opened, valid_to: {column: closed, open: '9999-12-31 23:59:59'}}}
+  steps:
+    - run: {inserted: 1}
+      rows: {select count(*) from t: [[1]]}
+
+a-marker-written-in-another-zone-or-not-at-all-is-open:
+  engines: [postgres]
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int, v int, opened timestamptz, closed timestamptz);
+    insert into s values (1, 1), (2, 2), (3, 3);
+    insert into t values (1, 1, '2020-01-01', '9999-12-31 00:00:00+14'), (2, 2, '2020-01-01', null), (3, 3, '2020-01-01', 'infinity');
+  sync: {mode: history, key: id, track: {valid_from: opened, valid_to: {column: closed, open: 9999-12-31}}}
+  steps:
+    - run: {}
+
+several-open-versions-become-one:
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int, v int, opened datetime, closed datetime);
+    insert into s values (1, 5);
+    insert into t values (1, 5, '2020-01-01 00:00:00', null), (1, 5, '2021-01-01 00:00:00', null);
+  sync: {mode: history, key: id, track: {valid_from: opened, valid_to: closed}}
+  steps:
+    - run: {}
+      rows: {select closed from t order by opened: [['2021-01-01 00:00:00'], [null]]}
+    - sql: |
+        update t set closed = null;
+        update s set v = 6;
+      run: {updated: 2}
+      rows: {select v from t where closed is null: [[6]]}
+    - sql: insert into t select * from t where closed is null;
+      run: {exit: 3, says: several versions are open, plan: false}
+
+closing-moves-no-other-column:
+  engines: [mysql, oceanbase, mariadb]
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int, v int, touched datetime default current_timestamp on update current_timestamp, opened datetime(6), closed datetime(6));
+    insert into s values (1, 2);
+    insert into t values (1, 1, '2020-01-01', '2020-01-01', null), (2, 1, '2020-01-01', '2020-01-01', null);
+  sync: {mode: history, key: id, track: {valid_from: opened, valid_to: closed}}
+  steps:
+    - run: {updated: 1, deleted: 1}
+      rows: {select touched from t where closed is not null: [['2020-01-01 00:00:00'], ['2020-01-01 00:00:00']]}
+
+changes-within-a-day-make-one-version:
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int not null, v int, opened date not null, closed date, primary key (id, opened));
+    insert into s values (1, 1), (2, 0);
+    insert into t values (1, 0, '2020-01-01', null), (2, 0, '2020-01-01', null);
+  sync: {mode: history, key: id, track: {valid_from: opened, valid_to: closed}}
+  steps:
+    - run: {updated: 1}
+    - sql: update s set v = 2 where id = 1;
+      run: {updated: 1}
+    - sql: delete from s where id = 1;
+      run: {deleted: 1}
+    - sql: insert into s values (1, 3);
+      run: {inserted: 1}
+      rows: {"select v, case when closed is null then 1 else 0 end from t where id = 1 order by opened": [[0, 0], [3, 1]]}

@@ -79,3 +79,31 @@ a-sync-sees-what-the-one-before-it-wrote:
   steps:
     - run: {inserted: 3, updated: 1, deleted: 1, plan: false}
       rows: {select * from t order by id: [[1, 5], [2, 6]]}
+
+a-hook-that-clears-the-target-waits-for-the-transaction:
+  engines: [mysql, oceanbase, mariadb, postgres]
+  setup: &twice |
+    create table s (id int);
+    create table t (id int primary key);
+    insert into s values (1), (1);
+    insert into t values (1), (2);
+  spec: {pre_sql: [truncate table t, insert into t values (9)], syncs: [{source: s, target: t, mode: upsert}]}
+  steps:
+    - run: {exit: 3, says: duplicate, plan: false}
+    - sql: |
+        delete from s;
+        insert into s values (2);
+      run: {inserted: 1, plan: false, repeat: false}
+      rows: {select id from t order by id: [[2], [9]]}
+
+so-does-a-delete:
+  setup: *twice
+  spec: {pre_sql: delete from t where id > 0, syncs: [{source: s, target: t, mode: upsert}]}
+  steps:
+    - run: {exit: 3, says: duplicate, plan: false}
+
+a-hook-may-not-drop-the-target:
+  setup: *twice
+  spec: {pre_sql: [drop table if exists t, create table t (id int primary key)], syncs: [{source: s, target: t, mode: upsert}]}
+  steps:
+    - run: {exit: 2, says: drops the target}

@@ -73,7 +73,7 @@ each-shard-has-its-own-watermark:
     create table t (id int primary key, v int, seq int);
     insert into s_1 values (1, 0, 100), (2, 0, 900);
     insert into s_2 values (3, 0, 4), (4, 0, 5);
-  sync: {source: {tables: "s_{1..2}"}, mode: mirror, watermark: seq}
+  sync: {source: {tables: "s_{1..2}"}, mode: mirror, watermark: {column: seq, lookback: 0}}
   steps:
     - run: {inserted: 4}
     - sql: |

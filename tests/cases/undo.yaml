@@ -65,7 +65,7 @@ undo-puts-the-watermark-back:
     create table s (id int primary key, v int, version int);
     create table t (id int primary key, v int, version int, gone_at datetime);
     insert into s values (1, 1, 1), (2, 2, 2), (5, 5, 3);
-  sync: {mode: mirror, backup: true, watermark: version, track: {deleted_at: gone_at}}
+  sync: {mode: mirror, backup: true, watermark: {column: version, lookback: 0}, track: {deleted_at: gone_at}}
   steps:
     - run: {inserted: 3}
     - sql: |

@@ -3,7 +3,7 @@ rows-below-the-mark-wait-for-a-full-refresh:
     create table s (id int primary key, v int, rev bigint);
     create table t (id int primary key, v int, rev bigint);
     insert into s values (1, 0, 8), (2, 0, 9), (3, 0, 10), (4, 0, null);
-  sync: {mode: upsert, watermark: rev}
+  sync: {mode: upsert, watermark: {column: rev, lookback: 0}}
   steps:
     - run: {inserted: 4}
     - sql: |
@@ -29,7 +29,7 @@ a-mirror-deletes-below-the-mark-and-looks-back:
 
 a-full-refresh-falls-due-and-mirrors:
   setup: *numbered
-  sync: {mode: upsert, watermark: {column: rev, full_refresh_every: 7d, full_refresh: mirror}}
+  sync: {mode: upsert, watermark: {column: rev, lookback: 0, full_refresh_every: 7d, full_refresh: mirror}}
   steps:
     - run: {inserted: 4}
     - sql: |
@@ -75,7 +75,7 @@ each-filter-keeps-its-own-mark:
     create table s (id int primary key, site int, rev int);
     create table t (id int primary key, site int, rev int);
     insert into s values (1, 1, 100), (2, 2, 5);
-  sync: {source: {table: s, where: "site = :site"}, mode: upsert, watermark: rev}
+  sync: {source: {table: s, where: "site = :site"}, mode: upsert, watermark: {column: rev, lookback: 0}}
   steps:
     - run: {args: [--var, site=1], inserted: 1}
     - run: {args: [--var, site=2], inserted: 1}
@@ -88,7 +88,7 @@ a-changed-mapping-reads-everything:
   setup: *numbered
   spec:
     vars: {bonus: 1}
-    syncs: [{source: s, target: t, mode: upsert, watermark: rev, map: {v: "v + :bonus"}}]
+    syncs: [{source: s, target: t, mode: upsert, watermark: {column: rev, lookback: 0}, map: {v: "v + :bonus"}}]
   steps:
     - run: {inserted: 4}
     - run: {args: [--var, bonus=2], updated: 4}
@@ -101,7 +101,7 @@ a-failed-run-leaves-the-mark-where-it-was:
     create table s (id int primary key, v int, rev bigint);
     create table t (id int primary key, v int check (v >= 0));
     insert into s values (1, 0, 9007199254740992);
-  sync: {mode: upsert, watermark: rev}
+  sync: {mode: upsert, watermark: {column: rev, lookback: 0}}
   steps:
     - run: {inserted: 1}
     - sql: insert into s values (2, 0, 9007199254740993), (3, -1, 9007199254740995);
@@ -116,7 +116,7 @@ a-rejected-row-is-read-again-after-the-mark-has-passed:
     create table s (id int, qty varchar(9), rev int);
     create table t (id int primary key, qty int);
     insert into s values (1, '1', 1), (1, 'one', 2), (2, 'two', 3), (2, '2', 4);
-  sync: {mode: upsert, watermark: rev, dedupe: rev desc, reject: {into: rejects, max: 5}}
+  sync: {mode: upsert, watermark: {column: rev, lookback: 0}, dedupe: rev desc, reject: {into: rejects, max: 5}}
   steps:
     - run: {inserted: 1, rejected: 1}
     - sql: insert into s values (3, '3', 9);
@@ -131,7 +131,7 @@ a-soft-mirror-revives-past-the-mark-and-a-full-read-finds-duplicates:
     create table s (id int, rev int);
     create table t (id int primary key, rev int, gone int);
     insert into s values (1, 1), (2, 2), (3, 3);
-  sync: {mode: mirror, watermark: rev, track: {deleted_flag: gone}}
+  sync: {mode: mirror, watermark: {column: rev, lookback: 0}, track: {deleted_flag: gone}}
   steps:
     - run: {inserted: 3}
     - sql: delete from s where id = 1;
@@ -140,3 +140,86 @@ a-soft-mirror-revives-past-the-mark-and-a-full-read-finds-duplicates:
       run: {inserted: 1}
     - sql: insert into s values (2, 0);
       run: {args: [--full-refresh], exit: 3, says: duplicate}
+
+a-number-becomes-the-mark-only-after-an-hour:
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int primary key, v int);
+    insert into s values (1, 0), (5, 0);
+  sync: {mode: upsert, watermark: id}
+  steps:
+    - run: {inserted: 2}
+    - sql: insert into s values (3, 0), (9, 0);
+      run: {inserted: 2}
+    - sql: |
+        update rowsync_state set refreshed_at = '2020-01-01 00:00:00';
+        insert into s values (4, 0);
+      run: {inserted: 1}
+    - sql: |
+        update s set v = 1;
+        insert into s values (7, 1);
+      run: {inserted: 1, updated: 2}
+      rows: {select id from t where v = 1 order by id: [[5], [7], [9]]}
+
+a-mirror-brings-back-a-row-from-behind-the-mark:
+  setup: |
+    create table s (id int primary key, v int, edited datetime not null);
+    create table t (id int primary key, v int, gone int);
+    insert into s values (1, 0, '2020-01-01 00:00:00'), (2, 0, '2020-01-01 00:00:00'), (3, 0, '2020-02-01 00:00:00');
+  sync: {mode: mirror, watermark: edited, track: {deleted_flag: gone}}
+  steps:
+    - run: {inserted: 3}
+    - sql: delete from s where id = 1;
+      run: {deleted: 1}
+    - sql: |
+        update s set v = 1 where id = 2;
+        insert into s values (1, 1, '2020-01-01 00:00:00'), (4, 1, '2019-01-01 00:00:00');
+      run: {inserted: 2}
+      rows: {select * from t order by id: [[1, 1, 0], [2, 0, 0], [3, 0, 0], [4, 1, 0]]}
+
+a-delete-that-was-kept-is-read-again:
+  setup: |
+    create table s (seq int primary key, id int, op char(1));
+    create table t (id int primary key);
+    create table child (id int primary key, parent int, foreign key (parent) references t (id));
+    insert into t values (1), (2);
+    insert into child values (1, 1);
+    insert into s values (1, 1, 'D'), (2, 3, 'I'), (3, 4, 'I');
+  sync: {mode: changes, watermark: {column: seq, lookback: 0}, on_referenced: keep}
+  steps:
+    - run: {inserted: 2, skipped: 1}
+    - sql: delete from child;
+      run: {deleted: 1}
+      rows: {select id from t order by id: [[2], [3], [4]], select mark from rowsync_state: [['3']]}
+
+neither-nan-nor-infinity-is-a-mark:
+  engines: [postgres]
+  setup: |
+    create table s (id int primary key, n double precision);
+    create table t (id int primary key, n double precision);
+    insert into s values (1, 'NaN'), (2, 'Infinity'), (3, 1);
+  sync: {mode: upsert, watermark: {column: n, lookback: 0}}
+  steps:
+    - run: {inserted: 3}
+      rows: {select mark from rowsync_state: [['1']]}
+    - sql: |
+        update rowsync_state set mark = 'NaN';
+        insert into s values (4, 2);
+      run: {inserted: 1}
+
+a-mark-in-either-pass-of-the-repeated-hour:
+  engines: [mysql]
+  setup: |
+    set time_zone = '+00:00';
+    create table s (id int primary key, edited timestamp not null, key (edited));
+    create table t (id int primary key);
+    insert into s values (1, '2023-10-29 00:55:00');
+  sync: {mode: upsert, watermark: {column: edited, lookback: 0}}
+  steps:
+    - run: {inserted: 1}
+    - sql: insert into s values (2, '2023-10-29 01:01:00');
+      run: {inserted: 1}
+    - sql: insert into s values (3, '2023-10-29 01:02:00'), (4, '2023-10-29 01:59:00');
+      run: {inserted: 2}
+    - sql: insert into s values (5, '2023-10-29 01:59:30');
+      run: {inserted: 1}

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Changes;
+use super::{Changes, TREE, closure};
 use crate::{
     bind::Field,
     dialect::Can,
@@ -117,25 +117,50 @@ impl<'a> Changes<'a> {
         (is_taken, message!["duplicate value: another row keeps ", self.source.show(unique.fields(), row)])
     }
 
-    /// The ways in which the incoming `row` can clash. Of source rows that share a value, one that has it already is good.
-    pub(super) fn clash_reasons(self, row: RowId) -> Vec<(Expr, Expr)> {
-        let mut reasons = Vec::new();
-        for unique in &self.guarded_unique_keys() {
-            reasons.push(self.is_taken(unique, row));
-            if self.can_source_repeat(unique) && !self.sync.key.is_empty() {
-                let own = RowId::fresh("u");
-                let holds_it = self
-                    .target
-                    .aliased(own)
-                    .rows()
-                    .filter(self.source.same_key(row, own))
-                    .filter(self.same_values(unique, row, own));
-                let reason =
-                    message!["duplicate value: another source row has ", self.source.show(unique.fields(), row)];
-                reasons.push((all([self.is_claimed(unique, row), holds_it.not_exists()]), reason));
-            }
+    /// Of source rows that share a value, one that has it already is good.
+    fn is_contested(self, unique: &UniqueKey, row: RowId) -> Option<(Expr, Expr)> {
+        (self.can_source_repeat(unique) && !self.sync.key.is_empty()).then(|| {
+            let own = RowId::fresh("u");
+            let stored = self.target.aliased(own).rows().filter(self.source.same_key(row, own));
+            let lacks_it = stored.filter(self.same_values(unique, row, own)).not_exists();
+            let reason = message!["duplicate value: another source row has ", self.source.show(unique.fields(), row)];
+            (all([self.is_claimed(unique, row), lacks_it]), reason)
+        })
+    }
+
+    fn direct_clashes(self, row: RowId) -> Vec<(Expr, Expr)> {
+        let of = |unique: &UniqueKey| [self.is_taken(unique, row)].into_iter().chain(self.is_contested(unique, row));
+        self.guarded_unique_keys().iter().flat_map(of).collect()
+    }
+
+    /// A rejected row keeps its old value, so a row that wants that is rejected too, and so on down the line.
+    fn is_held_by_rejected(self, unique: &UniqueKey, row: RowId) -> Option<(Expr, Expr)> {
+        if !self.cx.can(Can::RecursiveQueries) || self.rewriting_ops().is_empty() {
+            return None;
         }
-        reasons
+        let (bad, holder, next) = (RowId::fresh("e"), RowId::fresh("u"), RowId::fresh("o"));
+        let key = self.sync.key_names();
+        let faults = self.orphan_reasons(next).into_iter().chain(self.direct_clashes(next));
+        let seeds =
+            self.offered(next).filter([any(faults.map(|(is_faulty, _)| is_faulty))]).columns(next.columns(&key));
+        let holders = Join::inner(self.target.aliased(holder), self.clash(unique, next, holder));
+        let rejected = Join::inner(Rows::Common(TREE.into()).aliased(bad), self.source.same_key(holder, bad));
+        let line = closure(self.cx, seeds.into(), &key, self.offered(next).join(holders).join(rejected), next);
+        let is_rejected = line.rows(bad).filter(self.source.same_key(holder, bad)).exists();
+        let held = self.target.aliased(holder).rows().filter(self.clash(unique, row, holder)).filter([is_rejected]);
+        Some((
+            held.exists(),
+            message!["duplicate value: a rejected row keeps ", self.source.show(unique.fields(), row)],
+        ))
+    }
+
+    /// The ways in which the incoming `row` can clash, when `reject` sets bad rows aside.
+    pub(super) fn clash_reasons(self, row: RowId) -> Vec<(Expr, Expr)> {
+        let keys = self.guarded_unique_keys();
+        self.direct_clashes(row)
+            .into_iter()
+            .chain(keys.iter().filter_map(|unique| self.is_held_by_rejected(unique, row)))
+            .collect()
     }
 
     /// For `append`: the rows that conflict neither with the target nor with a source row before them.

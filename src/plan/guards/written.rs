@@ -29,16 +29,19 @@ fn scope(changes: Changes) -> Option<Step> {
     })
 }
 
-/// The triggers that may have done it: those known to set the column, or else all.
-fn blame<'t>(triggers: &[&'t Trigger], column: Option<&str>) -> String {
+/// What may have done it: the triggers known to set the column, or else all of them and any rule.
+fn blame(changes: Changes, triggers: &[&Trigger], column: Option<&str>) -> String {
     let setters = triggers.iter().filter(|trigger| column.is_some_and(|name| trigger.sets_column(name))).collect_vec();
-    let names = if setters.is_empty() { triggers.iter().collect() } else { setters };
-    format!("the trigger {}", names.iter().map(|trigger| &trigger.name).join(" or "))
+    let rule = (setters.is_empty() && changes.sync.table().has_rules).then(|| "a rule of the table".to_owned());
+    let suspects = if setters.is_empty() { triggers.iter().collect() } else { setters };
+    suspects.iter().map(|trigger| format!("the trigger {}", trigger.name)).chain(rule).join(" or ")
 }
 
 /// Undo puts rows back as far as the table's triggers let it, since they would have run on any other write too.
-fn is_checked(changes: Changes) -> bool {
-    !changes.sync.key.is_empty() && changes.sync.spec.on_referenced != OnReferenced::Never
+fn is_checked(changes: Changes, triggers: &[&Trigger]) -> bool {
+    (!triggers.is_empty() || changes.sync.table().has_rules)
+        && !changes.sync.key.is_empty()
+        && changes.sync.spec.on_referenced != OnReferenced::Never
 }
 
 fn triggered_values(changes: Changes) -> Option<Step> {
@@ -48,18 +51,18 @@ fn triggered_values(changes: Changes) -> Option<Step> {
     let is_staged = changes.store.changes.is_some();
     // Without a work table, rows that were rightly skipped cannot be told from written ones.
     let is_all_written = sync.mode != Mode::Append && sync.spec.apply.is_none();
-    if triggers.is_empty() || ops.is_empty() || !is_checked(changes) || !(is_staged || is_all_written) {
+    if ops.is_empty() || !is_checked(changes, &triggers) || !(is_staged || is_all_written) {
         return None;
     }
     let (join, is_missing) = changes.join_target(changes.target.aliased(T));
     let spoiled = |field: &Field| {
         let was_written = (!field.updated).then(|| changes.has_op(S, &[Op::Insert]));
         let differs = all(was_written.into_iter().chain(source.differences([field], S, T)));
-        (differs, text(format!("{} changes {}", blame(&triggers, Some(field.name())), field.name())))
+        (differs, text(format!("{} changes {}", blame(changes, &triggers, Some(field.name())), field.name())))
     };
     let can_differ = |field: &&Field| if is_staged { field.updated || !sync.is_key(field) } else { field.compared };
     let fields = sync.fields.iter().filter(|field| !field.is_default).filter(can_differ);
-    let faults = [(is_missing, text(format!("{} drops it or changes its key", blame(&triggers, None))))]
+    let faults = [(is_missing, text(format!("{} drops it or changes its key", blame(changes, &triggers, None))))]
         .into_iter()
         .chain(fields.map(spoiled))
         .collect_vec();
@@ -79,11 +82,11 @@ fn triggered_deletes(changes: Changes) -> Option<Step> {
     let sync = changes.sync;
     let fires = |trigger: &&Trigger| if changes.removes_rows() { trigger.on_delete } else { trigger.on_update };
     let triggers = sync.table().triggers.iter().filter(fires).collect_vec();
-    let is_needed =
-        !triggers.is_empty() && changes.applies(Op::Delete) && is_checked(changes) && sync.mode != Mode::Overwrite;
+    let is_needed = changes.applies(Op::Delete) && is_checked(changes, &triggers) && sync.mode != Mode::Overwrite;
     is_needed.then(|| {
         let rows = changes.leaving_rows().filter(changes.looks_for_missing().then(|| changes.source_lacks(T)));
-        let reason = message![format!("{} keeps the row with ", blame(&triggers, None)), changes.source.show_key(T)];
+        let reason =
+            message![format!("{} keeps the row with ", blame(changes, &triggers, None)), changes.source.show_key(T)];
         changes.guard("Refuse a delete that a trigger has called off", rows, reason).needs(&[Op::Delete])
     })
 }

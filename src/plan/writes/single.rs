@@ -52,7 +52,10 @@ pub fn check_single(cx: &Context, frame: &Frame) -> Result<()> {
         ),
         (sync.mode == Mode::History, "a version is closed and another opened"),
         (sync.key.is_empty() && sync.mode == Mode::Reload, "a reload without a key deletes and inserts"),
-        (sync.table().has_triggers(), "what the target's triggers do can only be checked after the write"),
+        (
+            sync.table().has_triggers_or_rules(),
+            "what the target's triggers and rules do can only be checked after the write",
+        ),
         (has_row_security, "row security could hide rows from it"),
     ])
     .at(&sync.path)
@@ -153,7 +156,6 @@ fn merge(changes: Changes) -> Result<Write> {
 fn upsert(changes: Changes) -> Result<Write> {
     let obstacle = upsert_obstacle(changes);
     refuse_first([
-        (changes.cx.dialect.templates.upsert.is_none(), "a table with rules takes no MERGE"),
         (changes.removes_rows(), "it takes a DELETE as well as an INSERT"),
         (obstacle.is_some(), obstacle.unwrap_or_default()),
         (changes.has_opaque_unique_index(), "a row could clash on a unique index that rowsync cannot check"),
