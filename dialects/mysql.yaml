@@ -165,7 +165,8 @@ spell:
   zoned_start: >-
     LEAST(FROM_UNIXTIME(GREATEST(CAST(<mark> AS DECIMAL(20, 6)) - <seconds>, 0)),
     FROM_UNIXTIME(GREATEST(CAST(<mark> AS DECIMAL(20, 6)) - <seconds>, 0) + 7200) - INTERVAL 2 HOUR)
-  zoned_to_mark: CAST(UNIX_TIMESTAMP(<value>) AS CHAR)
+  # A time that the clock shows twice counts as the earlier one.
+  zoned_to_mark: CAST(LEAST(UNIX_TIMESTAMP(<value>), UNIX_TIMESTAMP(<value> - INTERVAL 2 HOUR) + 7200) AS CHAR)
   drop_temporary_table: DROP TEMPORARY TABLE IF EXISTS <table>
   # Persistent statistics lag by seconds, and those of an empty work table make lookups scan it.
   table_options: ENGINE = InnoDB STATS_PERSISTENT = 0

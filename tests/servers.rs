@@ -319,7 +319,7 @@ fn a_statement_may_outlast_the_query_timeout_of_oceanbase() {
                     .iter()
                     .for_each(|statement| drop(host.query(statement))),
                 Some(Format::Single) => drop(host.query(&printed)),
-                Some(Format::Procedure) => {
+                Some(_procedure) => {
                     db.run_script(&format!("{printed}\n{limit}\nCALL rowsync_job();"), true).unwrap()
                 }
             }

@@ -7,7 +7,7 @@ a-value-that-another-row-keeps-is-refused-by-the-plan-too:
     insert into t values (3, 'x'), (8, 'b'), (9, 'c');
   sync: {mode: upsert}
   steps:
-    - run: {exit: 3, says: another row keeps email}
+    - run: {exit: 3, says: duplicate value}
     - sql: insert into s values (8, 'y'), (9, 'x');
       run: {inserted: 4, updated: 3}
 

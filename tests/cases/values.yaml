@@ -82,14 +82,14 @@ zero-ids-and-zero-dates-are-copied:
     set sql_mode = '';
     create table s (id int primary key, paid date, seen datetime, stamp timestamp null);
     create table t (id int auto_increment primary key, paid date, seen datetime, stamp timestamp null);
-    insert into s values (0, '0000-00-00', '0000-00-00 00:00:00', '2022-03-27 02:30:00'), (50, '2022-01-01', null, null);
+    insert into s values (0, '0000-00-00', '0000-00-00 00:00:00', '2022-03-27 03:30:00'), (50, '2022-01-01', null, null);
   sync: {mode: mirror}
   steps:
     - run: {inserted: 2}
     - sql: update s set paid = '0000-00-00' where id = 50;
       run: {updated: 1}
       rows:
-        select * from t order by id: [[0, '0000-00-00', '0000-00-00 00:00:00', '2022-03-27 02:30:00'], [50, '0000-00-00', null, null]]
+        select * from t order by id: [[0, '0000-00-00', '0000-00-00 00:00:00', '2022-03-27 03:30:00'], [50, '0000-00-00', null, null]]
 
 unchanged-rows-fire-no-mysql-trigger-and-use-no-id:
   engines: [mysql, oceanbase, mariadb]

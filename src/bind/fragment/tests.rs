@@ -42,9 +42,18 @@ impl Bench {
     /// With each column of the owner in angle brackets, or else the error.
     fn shown(&self, sql: &str, is_renamed: bool) -> String {
         match self.read(sql, is_renamed) {
-            Ok((fragment, _)) => Fragment { is_atom: true, ..fragment }.print(|name, _| format!("‹{name}›"), None),
+            Ok((fragment, _)) => fragment.pieces().iter().map(marked).collect(),
             Err(error) => error.message,
         }
+    }
+}
+
+fn marked(piece: &Piece) -> String {
+    match piece {
+        Piece::Text(text) => text.clone(),
+        Piece::Column { name, .. } => format!("‹{name}›"),
+        Piece::Shard => "NULL".into(),
+        Piece::Parameter(name) => format!("${{{name}}}"),
     }
 }
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::{
     db::{Address, Connection},
     dialect::Dialect,
-    emit::Sql,
+    emit::Printer,
     schema::{Catalog, Column, ColumnDefault, Table, TableName, Wanted},
 };
 use support::{Database, ENGINES, chosen};
@@ -30,7 +30,7 @@ fn live_catalog(db: &Database) -> (Catalog, Dialect) {
     let (live, sql) = runtime.block_on(async {
         let address = Address::parse(&db.url).unwrap();
         let mut connection = Connection::open(&address).await.unwrap();
-        let sql = Sql::new(connection.dialect(&address).await.unwrap());
+        let sql = Printer::new(connection.dialect(&address).await.unwrap());
         let live = Catalog::read(&mut connection, &sql, &wanted).await.unwrap();
         connection.close().await;
         (live, sql)

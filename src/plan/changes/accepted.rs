@@ -16,8 +16,13 @@ impl Changes<'_> {
         let judged = [self.judged, &[self.index]].concat();
         let judging = Changes { judged: &judged, ..self.in_ranges_if(false) };
         let is_upsert = self.sync.op.as_ref().map(|_| row.own("rowsync_deletes").equals(0));
-        let faults = judging.orphan_reasons(row).into_iter().chain(judging.clash_reasons(row));
+        let faults = judging.orphan_reasons(row).into_iter().chain(self.rejects_clashes().then(|| judging.clash_reasons(row)).into_iter().flatten());
         faults.map(|(is_faulty, reason)| (all(is_upsert.iter().cloned().chain([is_faulty])), reason)).collect()
+    }
+
+    /// Whether a clash is a bad row depends on the target, so direct writes would change the answer as they go.
+    pub fn rejects_clashes(self) -> bool {
+        self.sync.reject.is_some() && self.is_staged
     }
 
     /// Why `reject` sets the source's `row` aside, as an expression that is NULL for a good row.

@@ -82,14 +82,14 @@ fn reject_limit(changes: Changes) -> Vec<Step> {
     changes.tally(Op::Rejected).into_iter().chain([guard.step("Refuse too many bad rows")]).collect()
 }
 
-/// The ops whose rows are written with the source's values, unless `reject` has judged them already.
-fn unjudged_ops(changes: Changes) -> Option<Vec<Op>> {
+/// The ops whose rows are written with the source's values, if there are any.
+fn copying_ops(changes: Changes) -> Option<Vec<Op>> {
     Some(changes.applied_of(&[Op::Insert, Op::Revive, Op::Update]))
-        .filter(|ops| !ops.is_empty() && changes.sync.reject.is_none())
+        .filter(|ops| !ops.is_empty())
 }
 
 fn parents(changes: Changes) -> Option<Step> {
-    let (sync, ops) = (changes.sync, unjudged_ops(changes)?);
+    let (sync, ops) = (changes.sync, copying_ops(changes).filter(|_| changes.sync.reject.is_none())?);
     let reasons = Some(changes.orphan_reasons(S)).filter(|reasons| !reasons.is_empty())?;
     // A cascade would remove an unchanged row that the source still has, and the next run could not put it back.
     let takes_children_along = |key: &ForeignKey| {
@@ -116,17 +116,17 @@ fn shared_values(changes: Changes, unique: &UniqueKey, ops: &[Op]) -> Select {
 }
 
 fn unique_values(changes: Changes) -> Vec<Step> {
-    let Some(ops) = unjudged_ops(changes) else { return Vec::new() };
+    let Some(ops) = copying_ops(changes).filter(|_| !changes.rejects_clashes()) else { return Vec::new() };
     let mut steps = Vec::new();
     for unique in &changes.guarded_unique_keys() {
         let names = unique.names();
         let (is_taken, reason) = changes.is_taken(unique, S);
         let rows = changes.changed(&ops).filter([is_taken]);
-        steps.push(changes.guard(
-            format!("Refuse a value of {names} that another row keeps"),
-            rows,
-            bad_row(changes, reason),
-        ));
+        let reason = match changes.sync.reject {
+            Some(_) => message![reason, ". Only the staged strategy can reject such a row"],
+            None => bad_row(changes, reason),
+        };
+        steps.push(changes.guard(format!("Refuse a value of {names} that another row keeps"), rows, reason));
         if changes.can_source_repeat(unique) {
             let reason =
                 message!["duplicate value: several source rows have ", changes.source.show(unique.fields(), S)];

@@ -118,7 +118,7 @@ impl Mark<'_> {
     }
 
     fn reads_everything(self) -> Expr {
-        self.value("since").equals(self.beginning())
+        self.value("since").at_most(self.beginning())
     }
 
     /// The mark of the row `STATE`, in the watermark's type.

@@ -56,6 +56,7 @@ pub fn check_single(cx: &Context, frame: &Frame) -> Result<()> {
             sync.table().has_triggers_or_rules(),
             "what the target's triggers and rules do can only be checked after the write",
         ),
+        (sync.key_fields().any(|field| field.column.generated), "its key has a generated column"),
         (has_row_security, "row security could hide rows from it"),
     ])
     .at(&sync.path)
