@@ -40,7 +40,7 @@ fn send(db: &Database, format: Format, printed: &str, arguments: &str) {
             .iter()
             .for_each(|statement| drop(db.client.query(statement))),
         Format::Single => drop(db.client.query(printed)),
-        Format::Procedure => {
+        _procedure => {
             db.run_script(printed, true).unwrap();
             db.client.query(&format!("CALL rowsync_job({arguments})"));
         }

@@ -53,7 +53,7 @@ fn marked(piece: &Piece) -> String {
         Piece::Text(text) => text.clone(),
         Piece::Column { name, .. } => format!("‹{name}›"),
         Piece::Shard => "NULL".into(),
-        Piece::Parameter(name) => format!("${{{name}}}"),
+        Piece::Parameter(name) => format!("'${{{name}}}'"),
     }
 }
 
