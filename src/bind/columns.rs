@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Binder, DateFormat, Field, Fragment, Source, Track, no_such_column, require_column};
+use super::{Binder, DateFormat, Field, Fragment, Owner, Reset, Source, Track, no_such_column, require_column};
 use crate::{
+    dialect::Can,
     error::{At, Error, Result, bail},
     schema::{Column, ColumnDefault, Kind, Table, find_column, same_name},
     spec::{FieldSpec, List, Mode, Text},
@@ -31,7 +32,7 @@ const TYPE_NAMES: [&str; 16] = [
 pub struct Columns {
     pub fields: Vec<Field>,
     pub key: Vec<usize>,
-    pub resets: Vec<Column>,
+    pub resets: Vec<Reset>,
 }
 
 impl Field {
@@ -168,10 +169,13 @@ impl Binder<'_> {
         });
         let mut fields = Vec::new();
         let mut resets = Vec::new();
+        // A generated column is matched like any other if it is part of the key, though it is never written.
+        let is_used = |column: &&Column| !column.generated || key_names.contains(&column.name);
         for column in table
             .columns
             .iter()
-            .filter(|column| !column.generated && !is_tracked(&column.name) && !self.is_excluded(&column.name))
+            .filter(is_used)
+            .filter(|column| !is_tracked(&column.name) && !self.is_excluded(&column.name))
         {
             let is_listed = only.as_ref().is_some_and(|only| only.contains(&column.name));
             let from = if source.open {
@@ -195,14 +199,13 @@ impl Binder<'_> {
                 && !key_names.contains(&column.name)
             {
                 let is_identity = table.primary_key().is_some_and(|index| index.columns.contains(&column.name));
-                let constant = column.default.as_ref().map_or(Some("NULL"), ColumnDefault::constant);
-                match constant {
+                match column.constant_default() {
                     Some(default) if !column.stamped => {
                         let value = Fragment::trusted(default.to_owned());
                         fields.push(Field { is_default: true, ..Field::new(column.clone(), value, column.clone()) });
                     }
                     _ if is_identity => {}
-                    _ => resets.push(column.clone()),
+                    _ => resets.push(self.reset(column, table)?),
                 }
             }
         }
@@ -232,12 +235,24 @@ impl Binder<'_> {
             // A key that matches can still be spelled differently.
             let can_differ = !key.contains(&at)
                 || field.column.loose
-                || field.column.kind == Kind::Unknown
-                    && self.reader.dialect.can(crate::dialect::Can::LooseTextEquality);
-            field.updated = can_differ && is_in(&written) && !field.column.always_numbered;
+                || field.column.kind == Kind::Unknown && self.reader.dialect.can(Can::LooseTextEquality);
+            field.updated = can_differ && is_in(&written) && !field.column.always_numbered && !field.column.generated;
             field.compared = field.updated && is_in(&compared);
         }
         Ok(Columns { fields, key, resets })
+    }
+
+    fn reset(&self, column: &Column, table: &Table) -> Result<Reset> {
+        let owner =
+            Owner { name: &table.name.name, columns: &table.columns, open: false, has_shards: false, is_renamed: true };
+        let is_needed = !self.reader.dialect.can(Can::ComputesDefaultInJoin);
+        let default = column.default.as_ref().and_then(ColumnDefault::sql).filter(|_| is_needed);
+        let read = default.map(|sql| self.reader.expression(sql, owner, self.catalog)).transpose();
+        let expression = read.map_err(|cause| {
+            let error = Error::invalid(format!("the default of `{}` cannot be written back: {cause}", column.name));
+            error.help("list the column under `exclude`, or give it a value under `map`").at("mode")
+        })?;
+        Ok(Reset { column: column.clone(), expression: expression.map(|(fragment, _)| fragment) })
     }
 
     fn key(&self, names: &[String], is_declared: bool, fields: &[Field], table: &Table) -> Result<Vec<usize>> {

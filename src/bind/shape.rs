@@ -142,15 +142,17 @@ impl Binder<'_> {
             Kind::Text { chars: Some(length), padded, .. } => {
                 format!("{}({length})", if *padded { "char" } else { "varchar" })
             }
-            Kind::Text { .. } => dialect.spell("long_text_type", &[]),
+            Kind::Text { .. } => dialect.own_types.long_text.clone(),
             Kind::Int { max, .. } if *max <= i64::MAX.into() => "bigint".into(),
             Kind::Decimal { digits: Some((precision, scale)), .. } => format!("decimal({precision},{scale})"),
-            Kind::Decimal { .. } | Kind::Int { .. } => dialect.spell("number_type", &[]),
+            Kind::Decimal { .. } | Kind::Int { .. } => dialect.own_types.number.clone(),
             Kind::Float { .. } => "double precision".into(),
             Kind::Bool => "boolean".into(),
             Kind::Date => "date".into(),
             Kind::Time { .. } => "time(6)".into(),
-            Kind::DateTime { zoned, .. } => dialect.spell(if *zoned { "time_type" } else { "local_time_type" }, &[]),
+            Kind::DateTime { zoned, .. } => {
+                if *zoned { &dialect.own_types.time } else { &dialect.own_types.local_time }.clone()
+            }
             _ if dialect.can(Can::FlexibleTypes) => String::new(),
             _ => {
                 let name = &like.name;

@@ -46,7 +46,8 @@ impl Binder<'_> {
         {
             return Err(Error::invalid("`source` needs exactly one of `table`, `tables` and `query`"));
         }
-        let mut source = Source { shards: Vec::new(), query: None, columns: Vec::new(), open: false, filter: None };
+        let mut source =
+            Source { shards: Vec::new(), query: None, columns: Vec::new(), open: false, filter: None, selector: None };
         let key = if spec.tables.is_some() { "tables" } else { "table" };
         for (label, written) in listed_tables(spec.table.as_ref(), spec.tables.as_ref(), self.reader.variables)? {
             let table = match self.catalog.find(&written, dialect).at(key)? {

@@ -18,13 +18,14 @@ impl Binder<'_> {
         let times = [&track.changed_at, &track.created_at, &track.deleted_at, &track.valid_from, &valid_to]
             .into_iter()
             .flatten()
-            .map(|name| (name, dialect.spell("time_type", &[])));
+            .map(|name| (name, dialect.own_types.time.clone()));
         let flag_type = |flag: &FlagSpec| {
-            dialect.spell(if matches!(flag.yes, Some(Scalar::Text(_))) { "label_type" } else { "flag_type" }, &[])
+            if matches!(flag.yes, Some(Scalar::Text(_))) { &dialect.own_types.label } else { &dialect.own_types.flag }
+                .clone()
         };
         let flags =
             [&track.deleted_flag, &track.is_current].into_iter().flatten().map(|flag| (&flag.column, flag_type(flag)));
-        let label = track.change_type.iter().map(|name| (name, dialect.spell("label_type", &[])));
+        let label = track.change_type.iter().map(|name| (name, dialect.own_types.label.clone()));
         label
             .chain(times)
             .chain(flags)

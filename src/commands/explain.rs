@@ -2,83 +2,83 @@
 
 use itertools::Itertools;
 
-use super::{Session, check::index_advice};
+use super::{Workspace, check::index_advice};
 use crate::{
+    db::Row,
     error::{Error, Result},
-    plan::{Action, Intent, Plan, Settings, Split, Step},
-    run::{Explained, Report, Row},
+    plan::{Action, Intent, Program, Settings, Step},
+    run::{Explained, Report},
     spec::Strategy,
+    sql::{Statement, word},
 };
 
-/// The steps that the server can explain before anything has run: those of a count, and the writes where they need no work table.
-fn explainable(session: &Session) -> Result<(Plan, Vec<Step>)> {
-    let counting = session.plan(&session.settings(Intent::Count))?;
-    let direct = session
-        .plan(&Settings { strategy: Some(Strategy::Direct), ..session.settings(Intent::Run) })
-        .ok()
-        .filter(|plan| plan.setup.is_empty());
-    let is_direct = |step: &Step| {
-        step.changes.is_some() && step.sync.is_some_and(|sync| counting.syncs[sync].strategy == Strategy::Direct)
+pub async fn explain(workspace: &mut Workspace<'_>, sql: &str) -> Result<Vec<Row>> {
+    let explain = workspace.printer.expr(&workspace.printer.dialect.spell.explain.of([&word(sql)]));
+    workspace.connection().fetch(&explain).await
+}
+
+/// The steps that the server can explain before anything has run: those of a count, and the writes that need no work table.
+fn explainable(workspace: &Workspace) -> Result<(Program, Vec<Step>)> {
+    let counting = workspace.compile(&workspace.settings(Intent::Count))?;
+    let direct = workspace.compile(&Settings { strategy: Some(Strategy::Direct), ..workspace.settings(Intent::Run) });
+    let is_direct_write = |step: &Step| {
+        !step.writes().is_empty() && step.sync.is_some_and(|sync| counting.syncs[sync].strategy == Strategy::Direct)
     };
-    let writes: Vec<_> = direct.into_iter().flat_map(|plan| plan.body).filter(is_direct).collect();
-    let reads = counting.body.iter().filter(|step| matches!(step.action, Action::Guard(_) | Action::Scan(_))).cloned();
-    let is_ready = |step: &Step| {
-        step.sync.is_some_and(|sync| {
-            !session.jobs[sync]
-                .reads
-                .iter()
-                .any(|name| session.catalog.tables.get(name).is_none_or(|table| table.planned))
-        })
-    };
-    let steps = reads.chain(writes).filter(is_ready).collect();
+    let writes = direct
+        .into_iter()
+        .filter(|program| program.setup.is_empty())
+        .flat_map(|program| program.body)
+        .filter(is_direct_write);
+    let reads = counting.body.iter().filter(|step| matches!(step.action, Action::Guard(_) | Action::Count(_))).cloned();
+    let exists = |name| workspace.catalog.tables.get(name).is_some_and(|table| !table.planned);
+    let steps = reads
+        .chain(writes)
+        .filter(|step| step.sync.is_some_and(|sync| workspace.syncs[sync].reads.iter().all(exists)))
+        .collect();
     Ok((counting, steps))
 }
 
-async fn explain_all(session: &mut Session<'_>) -> Result<Vec<(Step, Result<Vec<Row>>)>> {
-    let (plan, steps) = explainable(session)?;
-    let variables = session.sql.dialect.try_spell("variable_table", &[]);
-    let assignments = plan
-        .body
-        .iter()
-        .filter(|step| matches!(step.action, Action::Assign { .. }))
-        .map(|step| step.sql(&session.sql, &[]));
-    for statement in plan.use_schema.iter().cloned().chain(variables).chain(assignments).collect_vec() {
-        session.connection().execute(&statement).await?;
+async fn explain_all(workspace: &mut Workspace<'_>) -> Result<Vec<(Step, Result<Vec<Row>>)>> {
+    let (program, steps) = explainable(workspace)?;
+    let variables =
+        workspace.printer.dialect.spell.variable_table.as_ref().map(|create| Statement::Command(create.of([])));
+    let assignments =
+        program.body.iter().map(Step::statement).filter(|statement| matches!(statement, Statement::Assign(..)));
+    for statement in program.use_schema.iter().cloned().chain(variables).chain(assignments) {
+        let sql = workspace.printer.statement(&statement);
+        workspace.connection().execute(&sql).await?;
     }
     let mut explained = Vec::new();
     for step in steps {
-        let sql = &session.sql;
-        let statement = Split::fill(&step.sql(sql, &plan.syncs[step.sync.unwrap_or_default()].hints), |columns| {
-            format!("{} IS NOT NULL", columns[0])
-        });
-        let explain = sql.spell("explain", &[&statement]);
-        explained.push((step, session.connection().fetch(&explain).await));
+        let sql = workspace.printer.printing().hints(program.hints(&step)).statement(&step.statement());
+        explained.push((step, explain(workspace, &sql).await));
     }
     Ok(explained)
 }
 
-pub async fn refused_steps(session: &mut Session<'_>) -> Result<Vec<Error>> {
-    let explained = explain_all(session).await?;
+pub async fn refused_steps(workspace: &mut Workspace<'_>) -> Result<Vec<Error>> {
+    let explained = explain_all(workspace).await?;
     let refused = explained
         .into_iter()
         .filter_map(|(step, outcome)| Some((step.sync?, step.purpose, outcome.err()?)))
         .unique_by(|(sync, ..)| *sync);
     Ok(refused
         .map(|(sync, purpose, cause)| {
-            Error::invalid(format!("the server refuses the step \"{purpose}\": {cause}")).at(&session.jobs[sync].path)
+            Error::invalid(format!("the server refuses the step \"{purpose}\": {cause}"))
+                .at(&workspace.syncs[sync].path)
         })
         .collect())
 }
 
-pub async fn add_plans(session: &mut Session<'_>, report: &mut Report) -> Result<()> {
-    for (step, outcome) in explain_all(session).await? {
+pub async fn add_plans(workspace: &mut Workspace<'_>, report: &mut Report) -> Result<()> {
+    for (step, outcome) in explain_all(workspace).await? {
         let plan = match outcome {
             Ok(rows) => describe(&rows),
             Err(error) => vec![format!("not explained: {error}")],
         };
         report.syncs[step.sync.unwrap_or_default()].explained.push(Explained { step: step.purpose, plan });
     }
-    report.warnings.extend(index_advice(session));
+    report.warnings.extend(index_advice(workspace));
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{block_on, session::Server};
+use super::{block_on, server::Server};
 use crate::{
     bind::parse_table_name,
     error::{Error, Result},
@@ -42,15 +42,15 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
     let names = [parse_table_name(source)?, parse_table_name(target)?];
     let schemas = names.iter().filter(|name| name.schema.is_empty()).map(|name| name.name.clone()).collect();
     let (catalog, dialect) = block_on(async {
-        let (mut server, sql) = Server::connect(url, None).await?;
+        let (mut server, printer) = Server::connect(url, None).await?;
         let catalog = Catalog::read(
             &mut server.connection,
-            &sql,
+            &printer,
             &Wanted { tables: names.to_vec(), schemas, ..Wanted::default() },
         )
         .await?;
         server.connection.close().await;
-        Ok((catalog, sql.dialect))
+        Ok((catalog, printer.dialect))
     })?;
     let in_schema = |name: &TableName| {
         let is_listed = |table: &&Rc<Table>| {

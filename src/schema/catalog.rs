@@ -33,6 +33,14 @@ pub enum Origin {
 }
 
 impl Catalog {
+    /// A table with this many rows is worth a work table.
+    pub const LARGE: u64 = 20_000;
+
+    /// Whether a table exists, loaded or not.
+    pub fn has(&self, name: &TableName) -> bool {
+        self.names.contains(name)
+    }
+
     /// Exact spelling wins, then the server's folding, then the only match in any case.
     pub fn resolve(&self, written: &TableName, dialect: &Dialect) -> Result<Option<&TableName>> {
         let schemas = if written.schema.is_empty() { &self.search_path } else { std::slice::from_ref(&written.schema) };
@@ -105,14 +113,6 @@ impl Catalog {
     pub fn add(&mut self, table: Rc<Table>) {
         self.names.insert(table.name.clone());
         self.tables.insert(table.name.clone(), table);
-    }
-
-    pub fn references_to<'a>(&'a self, parent: &TableName) -> impl Iterator<Item = &'a ForeignKey> {
-        self.foreign_keys.to(parent)
-    }
-
-    pub fn references_from<'a>(&'a self, child: &TableName) -> impl Iterator<Item = &'a ForeignKey> {
-        self.foreign_keys.of(child)
     }
 
     /// Gives foreign keys the spelling of their tables and columns, and drops those into unknown tables.

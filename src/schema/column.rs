@@ -65,6 +65,11 @@ impl Column {
         Self { declared, kind, collation, loose, strict, lossy_members, ..Self::named(name) }
     }
 
+    /// The SQL of its default, if that is the same for every row.
+    pub fn constant_default(&self) -> Option<&str> {
+        self.default.as_ref().map_or(Some("NULL"), ColumnDefault::constant)
+    }
+
     /// An insert fails without a value for it.
     pub fn is_required(&self) -> bool {
         (self.not_null || self.refuses_null) && self.default.is_none() && !self.numbered && !self.generated

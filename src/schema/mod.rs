@@ -19,8 +19,10 @@ pub use default::ColumnDefault;
 pub use graph::ForeignKeys;
 pub use infer::{Typing, is_reserved_value};
 pub use kind::Kind;
-pub use names::{TableName, TableNames, same_name};
+pub use names::{TableNames, same_name};
 pub use query_columns::{QueryColumns, name_key, stored_name_key};
 pub use table::{ForeignKey, Index, Rule, Table};
 pub use trigger::Trigger;
 pub use wanted::{Wanted, WantedQuery};
+
+pub use crate::sql::TableName;

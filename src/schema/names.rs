@@ -1,35 +1,10 @@
-//! The names of tables, and an index that finds them in any case.
+//! An index that finds the names of tables in any case.
 
-use std::{collections::HashMap, fmt};
+use std::collections::HashMap;
 
 use indexmap::IndexSet;
 
-/// The schema is empty when it is not known.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct TableName {
-    pub schema: String,
-    pub name: String,
-}
-
-impl TableName {
-    /// As a spec would write it.
-    pub fn as_written(&self) -> String {
-        let quoted = |part: &String| {
-            if part.contains(['.', '`', '"']) { format!("`{}`", part.replace('`', "``")) } else { part.clone() }
-        };
-        [&self.schema, &self.name].into_iter().filter(|part| !part.is_empty()).map(quoted).collect::<Vec<_>>().join(".")
-    }
-
-    pub fn sibling(&self, name: impl Into<String>) -> Self {
-        Self { schema: self.schema.clone(), name: name.into() }
-    }
-}
-
-impl fmt::Display for TableName {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.schema.is_empty() { f.write_str(&self.name) } else { write!(f, "{}.{}", self.schema, self.name) }
-    }
-}
+use super::TableName;
 
 pub fn same_name(a: &str, b: &str) -> bool {
     if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { caseless(a) == caseless(b) }

@@ -1,7 +1,10 @@
 //! A table with its indexes, and the foreign keys between tables.
 
-use super::{Column, TableName, Trigger, find_column};
-use crate::dialect::Dialect;
+use super::{Catalog, Column, TableName, Trigger, find_column};
+use crate::{
+    dialect::Dialect,
+    sql::{Relation, RowId, Rows, TableRef},
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Index {
@@ -57,6 +60,14 @@ pub struct ForeignKey {
     pub deferrable: bool,
 }
 
+impl ForeignKey {
+    /// Whether a child can be without a parent.
+    pub fn is_clearable(&self, catalog: &Catalog) -> bool {
+        let child = catalog.tables.get(&self.child);
+        self.columns.iter().filter_map(|name| child?.column(name)).any(|column| !column.refuses_null)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     pub name: TableName,
@@ -67,8 +78,10 @@ pub struct Table {
     pub triggers: Vec<Trigger>,
     /// `CREATE RULE` rewrites its writes.
     pub has_rules: bool,
-    /// Other tables inherit from it. Partitions do not count.
-    pub has_heirs: bool,
+    /// The names of the tables that inherit from it, at any depth. Partitions do not count.
+    pub heirs: Vec<String>,
+    /// Its heirs have syncs of their own, so their rows are left out.
+    pub is_without_heirs: bool,
     pub partition_of: Option<TableName>,
     pub row_security: bool,
     /// What its DDL says that could not be read, with the file and line.
@@ -91,6 +104,14 @@ impl Table {
         find_column(&self.columns, name)
     }
 
+    pub fn reference(&self) -> TableRef {
+        TableRef { name: self.name.clone(), only: self.is_without_heirs }
+    }
+
+    pub fn aliased(&self, id: RowId) -> Relation {
+        Rows::Table(self.reference()).aliased(id)
+    }
+
     pub fn has_triggers(&self) -> bool {
         !self.triggers.is_empty()
     }
@@ -104,6 +125,8 @@ impl Table {
             column.lossy_members = column.has_lossy_members(dialect);
             column.default.take_if(|_| column.generated);
         }
+        self.heirs.sort();
+        self.heirs.dedup();
         self.triggers.sort_by(|a, b| a.name.cmp(&b.name));
         self.triggers.iter_mut().for_each(|trigger| trigger.spell_columns(&self.columns));
         self.triggers.dedup();

@@ -16,6 +16,8 @@ pub struct Trigger {
     pub on_delete: bool,
     /// The columns of its own table that it assigns, as far as its text tells.
     pub sets: Vec<String>,
+    /// The tables that it writes, likewise.
+    pub writes: Vec<String>,
 }
 
 impl Trigger {
@@ -33,6 +35,13 @@ impl Trigger {
             let (before, rest) = (&tokens[..at], &tokens[at + 1..]);
             depth += i32::from(token.is("(")) - i32::from(token.is(")"));
             let follows = |words| before.last().is_some_and(|previous| previous.is_any(words));
+            if follows("into update")
+                || follows("from") && before.iter().rev().nth(1).is_some_and(|verb| verb.is("delete"))
+            {
+                let is_qualified = rest.first().is_some_and(|next| next.is("."));
+                let name = if is_qualified { rest.get(1) } else { Some(token) };
+                self.writes.extend(name.filter(|_| !token.is("new")).map(|name| name.name(dialect)));
+            }
             let is_item = depth == 0 && follows("set into ,");
             let is_statement = list == List::None && (before.is_empty() || follows("; begin then else loop"));
             match rest {
@@ -55,6 +64,14 @@ impl Trigger {
                 _ => {}
             }
         }
+    }
+
+    pub fn sets_column(&self, column: &str) -> bool {
+        self.sets.iter().any(|name| name == column)
+    }
+
+    pub fn changes_table(&self, table: &str) -> bool {
+        self.writes.iter().any(|name| same_name(name, table))
     }
 
     pub(super) fn spell_columns(&mut self, columns: &[Column]) {

@@ -4,7 +4,10 @@ SELECT unnest(current_schemas(false))
 {% elif part == "names" %}
 SELECT n.nspname, c.relname, c.relkind IN ('v', 'm'), NULL,
        c.relhasrules AND EXISTS (SELECT 1 FROM pg_rewrite AS r WHERE r.ev_class = c.oid AND r.ev_type <> '1'),
-       c.relhassubclass AND c.relkind <> 'p' AND EXISTS (SELECT 1 FROM pg_inherits AS h WHERE h.inhparent = c.oid),
+       CASE WHEN c.relhassubclass AND c.relkind <> 'p' THEN (
+         WITH RECURSIVE heirs (oid) AS (SELECT c.oid UNION SELECT h.inhrelid FROM pg_inherits AS h JOIN heirs ON h.inhparent = heirs.oid)
+         SELECT json_agg(h.relname) FROM heirs JOIN pg_class AS h USING (oid) WHERE h.oid <> c.oid
+       ) END,
        c.relrowsecurity, wn.nspname, w.relname
 FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace
 LEFT JOIN pg_inherits AS i ON i.inhrelid = c.oid AND c.relispartition

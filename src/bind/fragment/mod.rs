@@ -120,16 +120,4 @@ impl Fragment {
         };
         self.pieces.iter().map(print).collect()
     }
-
-    /// Prints it with `column` deciding what stands for each column, given whether it must be qualified.
-    pub fn print(&self, column: impl Fn(&str, bool) -> String, shard: Option<&str>) -> String {
-        let print = |piece: &Piece| match piece {
-            Piece::Text(text) => text.clone(),
-            Piece::Column { name, qualified } => column(name, *qualified),
-            Piece::Shard => shard.unwrap_or("NULL").to_owned(),
-            Piece::Parameter(name) => placeholder(name),
-        };
-        let text: String = self.pieces.iter().map(print).collect();
-        if self.is_atom { text } else { format!("({text})") }
-    }
 }

@@ -148,7 +148,9 @@ fn literal(value: &str, needs_quotes: bool, dialect: &Dialect) -> String {
 pub fn scalar(value: &Scalar, dialect: &Dialect) -> String {
     match value {
         Scalar::Null => "NULL".into(),
-        Scalar::Bool(value) => dialect.spell(&value.to_string(), &[]),
+        Scalar::Bool(value) => {
+            if *value { &dialect.spell.true_value } else { &dialect.spell.false_value }.text().into()
+        }
         // After a minus sign, a bare negative number would start a comment.
         Scalar::Number(number) if number.to_string().starts_with('-') => format!("({number})"),
         Scalar::Number(number) => number.to_string(),

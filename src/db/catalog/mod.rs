@@ -13,10 +13,10 @@ use minijinja::context;
 use super::{Connection, Row};
 use crate::{
     dialect::{Can, Dialect},
-    emit::{Select, Sql},
+    emit::Printer,
     error::{Error, Result},
     schema::{Catalog, Column, ColumnDefault, ForeignKey, Kind, Origin, Table, TableName, Wanted, find_column},
-    sql::{quoted_name, text_literal},
+    sql::{Query, RowId, quoted_name, text_literal, word},
 };
 use rows::name_at;
 
@@ -25,17 +25,14 @@ type Tables = IndexMap<TableName, Table>;
 /// Sends the parts of the dialect's catalog template.
 struct Queries<'a> {
     connection: &'a mut Connection,
-    sql: &'a Sql,
+    printer: &'a Printer,
     dialect: &'a Dialect,
 }
 
 impl Catalog {
-    /// A table with this many rows is worth a work table.
-    pub const LARGE: u64 = 20_000;
-
-    pub async fn read(connection: &mut Connection, sql: &Sql, wanted: &Wanted) -> Result<Self> {
-        let dialect = &sql.dialect;
-        let mut queries = Queries { connection, sql, dialect };
+    pub async fn read(connection: &mut Connection, printer: &Printer, wanted: &Wanted) -> Result<Self> {
+        let dialect = &printer.dialect;
+        let mut queries = Queries { connection, printer, dialect };
         let mut catalog = Self { origin: Origin::Server, ..Self::default() };
         let path = queries.fetch("search_path", &[], &[]).await?;
         catalog.search_path = path.iter().filter_map(|row| row.get(0).map(str::to_owned)).collect();
@@ -87,19 +84,17 @@ impl Catalog {
     }
 
     /// Counts rows up to `LARGE`, because the server's own estimates are stale after a load.
-    pub async fn measure(&mut self, connection: &mut Connection, sql: &Sql, wanted: &Wanted) -> Result<()> {
+    pub async fn measure(&mut self, connection: &mut Connection, printer: &Printer, wanted: &Wanted) -> Result<()> {
         let tables: Vec<_> = wanted
             .tables
             .iter()
-            .filter_map(|name| self.find(name, &sql.dialect).ok()?)
+            .filter_map(|name| self.find(name, &printer.dialect).ok()?)
             .filter(|table| !table.is_view)
             .map(|table| table.name.clone())
             .unique()
             .collect();
-        let count = |table| {
-            let first_rows = sql.select(&Select::from(sql.table(table)).column("1 AS n").limit(Self::LARGE));
-            sql.select(&Select::from(sql.derived(&first_rows, "q")).column("COUNT(*)"))
-        };
+        let count =
+            |table: &TableName| printer.select(&table.aliased(RowId::fresh("t")).rows().count_up_to(Self::LARGE));
         // A statement each, sent together: some optimizers take quadratic time over many subqueries.
         let counts = if tables.is_empty() {
             Vec::new()
@@ -107,7 +102,7 @@ impl Catalog {
             connection.fetch(&tables.iter().map(count).join(";\n")).await?
         };
         for (table, count) in tables.iter().zip(counts) {
-            Rc::make_mut(&mut self.tables[table]).rows = Some(count.count(0));
+            Rc::make_mut(&mut self.tables[table]).rows = Some(count.count(0)?);
         }
         Ok(())
     }
@@ -124,7 +119,7 @@ impl Queries<'_> {
 
     fn render(&self, values: minijinja::Value) -> String {
         let template = self.dialect.catalog.as_ref().expect("a dialect that connects has a catalog");
-        self.sql.render(&format!("catalog/{template}"), values)
+        self.printer.render(&format!("catalog/{template}"), values)
     }
 
     fn quoted(&self, table: &TableName) -> String {
@@ -205,7 +200,8 @@ impl Queries<'_> {
     }
 
     async fn describe(&mut self, query: &str) -> Result<Vec<Column>> {
-        let no_rows = self.sql.select(&Select::from(self.sql.derived(query, "q")).column("*").limit(0));
+        let row = RowId::fresh("q");
+        let no_rows = self.printer.select(&Query::Given(word(query)).rows(row).column(row.star()).limit(0));
         let described = self.connection.describe(&no_rows).await?;
         Ok(described
             .into_iter()

@@ -22,7 +22,7 @@ pub fn table(row: &Row) -> Table {
         is_view: row.flag(2),
         non_transactional: row.get(3).map(str::to_owned),
         has_rules: row.flag(4),
-        has_heirs: row.flag(5),
+        heirs: row.get(5).and_then(|names| serde_json::from_str(names).ok()).unwrap_or_default(),
         row_security: row.flag(6),
         partition_of: row.get(7).map(|_| name_at(row, 7)),
         ..Table::default()
@@ -60,6 +60,7 @@ pub fn index(rows: &[Row]) -> Index {
 
 pub fn trigger(row: &Row, dialect: &Dialect) -> Trigger {
     let mut trigger = Trigger {
+        writes: Vec::new(),
         name: row.text(2).to_owned(),
         on_insert: row.flag(3),
         on_update: row.flag(4),

@@ -185,12 +185,14 @@ fn members_and_defaults_are_exact_in_a_table_with_rows() {
 fn postgres_and_its_dump_agree() {
     let Some(both) = awkward("postgres") else { return };
     let (parent, parted) = (both.table("parent"), both.table("parted"));
-    assert!(parent.row_security && parent.has_rules && both.table("priced").has_heirs && !parted.has_heirs);
+    assert!(
+        parent.row_security && parent.has_rules && !both.table("priced").heirs.is_empty() && parted.heirs.is_empty()
+    );
     assert!(parent.indexes.iter().any(|index| index.nulls_equal));
     assert_eq!(both.column("parent", "ticket").sequence.as_deref(), Some("tickets"));
     assert_eq!(parent.triggers.iter().flat_map(|trigger| &trigger.sets).collect_vec(), ["fulltext", "at", "note"]);
     assert_eq!(parted.triggers.len(), 2);
-    assert!(both.live.references_from(&parted.name).exactly_one().is_ok_and(|key| key.deferrable));
+    assert!(both.live.foreign_keys.of(&parted.name).exactly_one().is_ok_and(|key| key.deferrable));
     assert!(!both.column("priced", "price").not_null);
 }
 

@@ -129,8 +129,10 @@ impl Reader<'_, '_> {
         let mut fired: Vec<(TableName, Trigger)> = Vec::new();
         let mut with_heirs = Vec::new();
         for (name, draft) in &self.tables {
-            let mut children = draft.children.iter().filter_map(|child| self.tables.get(child));
-            with_heirs.extend(children.any(|child| child.table.partition_of.is_none()).then(|| name.clone()));
+            let is_heir =
+                |child: &TableName| self.tables.get(child).is_some_and(|child| child.table.partition_of.is_none());
+            let heirs: Vec<_> = self.family(name).into_iter().skip(1).filter(is_heir).map(|heir| heir.name).collect();
+            with_heirs.push((name.clone(), heirs));
             for own in draft.triggers.iter().filter(|own| own.is_enabled) {
                 let mut trigger = own.trigger.clone();
                 if let Some(body) = own.function.as_ref().and_then(|function| self.objects.body_of(function)) {
@@ -146,6 +148,6 @@ impl Reader<'_, '_> {
         for (name, trigger) in fired {
             self.tables.entry(name).and_modify(|draft| draft.table.triggers.push(trigger));
         }
-        with_heirs.iter().for_each(|name| self.tables[name].table.has_heirs = true);
+        with_heirs.into_iter().for_each(|(name, heirs)| self.tables[&name].table.heirs = heirs);
     }
 }

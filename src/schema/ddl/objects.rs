@@ -107,7 +107,7 @@ impl Reader<'_, '_> {
         at.expect("on")?;
         let Some(table) = self.select(&mut at)? else { return Ok(()) };
         let (on_insert, on_update, on_delete) = (events.has("insert"), events.has("update"), events.has("delete"));
-        let mut trigger = Trigger { name, on_insert, on_update, on_delete, sets: Vec::new() };
+        let mut trigger = Trigger { name, on_insert, on_update, on_delete, ..Trigger::default() };
         let mut function = None;
         if let Some(mut call) = at.past("execute function|execute procedure") {
             let called = call.table_name()?;

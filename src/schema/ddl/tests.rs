@@ -28,7 +28,7 @@ fn shape(dialect: &str, ddl: &str, table: &str) -> String {
         .map(|column| format!("{} {}{}", column.name, column.declared, if column.not_null { "!" } else { "" }));
     let indexes = table.unique_indexes().map(|index| format!("({})", index.columns.join(" ")));
     let parents =
-        catalog.references_from(&table.name).map(|key| format!("{} -> {}", key.columns.join(" "), key.parent));
+        catalog.foreign_keys.of(&table.name).map(|key| format!("{} -> {}", key.columns.join(" "), key.parent));
     columns.chain(indexes).chain(parents).join(", ")
 }
 

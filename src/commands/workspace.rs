@@ -1,0 +1,227 @@
+//! A spec bound to a database, live or offline, and ready to be planned.
+
+use itertools::Itertools;
+
+use super::{Offline, Options, server::Server};
+use crate::{
+    bind::{self, BoundSync, Chosen, Reader},
+    db::{Address, Connection},
+    dialect::Dialect,
+    emit::Printer,
+    error::{At, Result, bail},
+    plan::{self, Context, Frame, Intent, Program, Settings},
+    run::{Control, Report, Runner, Throttle},
+    schema::{Catalog, Origin, TableName, Wanted, same_name},
+    spec::{Spec, Variables, read_bytes},
+};
+
+const MAX_SCHEMA_BYTES: usize = 64 << 20;
+
+pub struct Workspace<'a> {
+    pub options: &'a Options,
+    pub server: Option<Server>,
+    pub printer: Printer,
+    pub catalog: Catalog,
+    pub syncs: Vec<BoundSync>,
+    pub frame: Frame,
+    variables: Variables,
+}
+
+/// What a command needs of a workspace.
+#[derive(Default)]
+pub struct Needs<'a> {
+    pub offline: Option<&'a Offline>,
+    pub parameters: &'a [String],
+    /// Leave the rows unread, and so the sizes unknown.
+    pub without_sizes: bool,
+    /// A further table to look up.
+    pub also: Option<TableName>,
+}
+
+fn offline_catalog(offline: &Offline, dialect: &Dialect, wanted: &Wanted) -> Result<Catalog> {
+    let Some(file) = &offline.schema else { return Ok(Catalog::default()) };
+    Catalog::from_dump(&file.to_string_lossy(), &read_bytes(file, MAX_SCHEMA_BYTES)?, dialect, wanted)
+}
+
+impl<'a> Workspace<'a> {
+    pub async fn open(spec: &Spec, options: &'a Options, needs: Needs<'_>) -> Result<Self> {
+        let (document, online) = (&spec.document, Offline::default());
+        let variables = Variables::new(document, &options.vars, needs.parameters)?;
+        let offline = needs.offline.unwrap_or(&online);
+        let (mut server, mut printer) = match &offline.dialect {
+            Some(dialect) => (None, Printer::new(Dialect::load(dialect, offline.server_version.as_deref())?)),
+            None => {
+                let in_spec = document.url.as_ref().map(|url| variables.expand(url));
+                let (server, printer) = Server::connect(options.url.as_deref(), in_spec).await?;
+                (Some(server), printer)
+            }
+        };
+        let reader = Reader { dialect: &printer.dialect, variables: &variables };
+        bind::check_variables(document, &options.vars, reader)?;
+        let chosen = bind::choose(document, &options.only, reader)?;
+        let pre_sql = bind::hooks(&document.pre_sql, reader, false).at("pre_sql")?;
+        let post_sql = bind::hooks(&document.post_sql, reader, false).at("post_sql")?;
+        let settings = session_settings(spec, &printer)?;
+
+        let mut wanted = bind::wanted(&chosen, reader);
+        wanted.tables.extend(needs.also);
+        let mut catalog = match &mut server {
+            Some(server) => Catalog::read(&mut server.connection, &printer, &wanted).await?,
+            None => offline_catalog(offline, &printer.dialect, &wanted)?,
+        };
+        let needs_sizes = !needs.without_sizes && (options.full_refresh || !chosen.iter().all(Chosen::reads_little));
+        if let Some(server) = server.as_mut().filter(|_| needs_sizes) {
+            catalog.measure(&mut server.connection, &printer, &wanted).await?;
+        }
+        if catalog.origin != Origin::Spec {
+            let created =
+                pre_sql.iter().filter(|hook| hook.verb == "create").map(|hook| hook.sql.text(&printer.dialect));
+            catalog.add_ddl("pre_sql", &{ created }.join(";\n"), &printer.dialect).at("pre_sql")?;
+        }
+        bind::settle_heirs(&mut catalog, document, reader);
+
+        let mut syncs = bind::bind(&chosen, &catalog, reader)?;
+        let (pre_sql, clearing) = bind::split_off_clearing(pre_sql, &syncs, &catalog, reader).at("pre_sql")?;
+        syncs = bind::arrange(syncs, clearing, &catalog);
+        let is_named = |home: &&String| wanted.tables.iter().any(|table| same_name(&table.schema, home));
+        printer.home = catalog.search_path.first().filter(|home| !is_named(home)).cloned().unwrap_or_default();
+        let frame = Frame { pre_sql, post_sql, settings, ..Frame::default() };
+        Ok(Self { options, server, printer, catalog, syncs, frame, variables })
+    }
+
+    pub fn settings(&self, intent: Intent) -> Settings {
+        let options = self.options;
+        let processors = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
+        // Any other statement may leave a variable or a temporary table that only its own connection has.
+        const PLAIN_VERBS: [&str; 7] = ["insert", "update", "delete", "merge", "replace", "truncate", "analyze"];
+        let is_plain = self
+            .frame
+            .pre_sql
+            .iter()
+            .all(|hook| PLAIN_VERBS.contains(&hook.verb.as_str()) && !hook.sql.sees_other_rows);
+        let workers = match intent {
+            // A script is the same bytes wherever it is printed.
+            Intent::Print => options.jobs.map_or(2, usize::from),
+            Intent::Run if !is_plain => 1,
+            _ => options.jobs.map_or(processors, usize::from),
+        };
+        Settings {
+            intent,
+            strategy: options.strategy,
+            workers,
+            full_refresh: options.full_refresh,
+            allow_mass_delete: options.allow_mass_delete,
+            owns_transaction: true,
+            may_create: true,
+            single_statement: false,
+            sample_rows: 0,
+            into: None,
+        }
+    }
+
+    fn context<'s>(&'s self, settings: &'s Settings) -> Context<'s> {
+        Context::new(&self.printer.dialect, &self.catalog, &self.syncs, settings, &self.printer.home)
+    }
+
+    pub fn compile(&self, settings: &Settings) -> Result<Program> {
+        plan::compile(&self.context(settings), &self.frame)
+    }
+
+    /// Replaces the syncs with those that undo their last run.
+    pub fn reverse(&mut self, settings: &Settings) -> Result<()> {
+        let plan::Undo { syncs, tables, selector: (column, run), frame } = plan::undo(&self.context(settings))?;
+        tables.into_iter().for_each(|table| self.catalog.add(table.into()));
+        let chosen =
+            syncs.iter().map(|(name, spec)| Chosen { path: "syncs".into(), name: name.clone(), spec }).collect_vec();
+        let mut syncs =
+            bind::bind(&chosen, &self.catalog, Reader { dialect: &self.printer.dialect, variables: &self.variables })?;
+        syncs.iter_mut().for_each(|sync| sync.source.selector = Some((column.clone(), run.clone())));
+        self.syncs = bind::arrange(syncs, Vec::new(), &self.catalog);
+        self.frame = Frame { settings: std::mem::take(&mut self.frame.settings), ..frame };
+        Ok(())
+    }
+
+    pub fn connection(&mut self) -> &mut Connection {
+        &mut self.server.as_mut().expect("only `sql`, `check` and `compile` work offline").connection
+    }
+
+    pub async fn carry_out(&mut self, program: &Program, settings: &Settings) -> Result<Report> {
+        let throttles =
+            self.syncs.iter().map(|sync| self.throttle(sync).at("throttle").at(&sync.path)).try_collect()?;
+        let server = self.server.as_mut().expect("only `sql`, `check` and `compile` work offline");
+        let control = Control {
+            printer: &self.printer,
+            address: &server.address,
+            workers: settings.workers,
+            wait: self.options.wait.unwrap_or_default(),
+            throttles,
+            progress: self.options.progress.as_deref(),
+            stop: self.options.stop.clone(),
+            connection_ids: Default::default(),
+            is_committing: Default::default(),
+            statement_timeout: self.syncs.iter().filter_map(|sync| Some(sync.spec.statement_timeout?.0)).max(),
+            statement_started: Default::default(),
+            is_stopping: Default::default(),
+        };
+        let runner = Runner::new(&control, program, &mut server.connection);
+        if settings.intent == Intent::Count { runner.count().await } else { runner.run().await }
+    }
+
+    fn throttle(&self, sync: &BoundSync) -> Result<Throttle> {
+        let Some(spec) = &sync.spec.throttle else { return Ok(Throttle::default()) };
+        let (title, spell) = (&self.printer.dialect.title, &self.printer.dialect.spell);
+        for (key, is_given, query) in [
+            ("max_threads_running", spec.max_threads_running.is_some(), &spell.threads_running),
+            ("max_replica_lag", spec.max_replica_lag.is_some(), &spell.replica_status),
+        ] {
+            if is_given && query.is_none() {
+                bail!(key, "`{key}` is not available on {title}"; "use `pause`");
+            }
+        }
+        if spec.max_replica_lag.is_some() == spec.replicas.is_empty() {
+            bail!("replicas", "`max_replica_lag` and `replicas` need each other");
+        }
+        Ok(Throttle {
+            pause: spec.pause.map(|pause| pause.0).unwrap_or_default(),
+            max_threads_running: spec.max_threads_running,
+            max_replica_lag: spec.max_replica_lag.map(|lag| lag.0),
+            replicas: spec
+                .replicas
+                .iter()
+                .map(|url| Address::parse(&self.variables.expand(url)?))
+                .collect::<Result<_>>()
+                .at("replicas")?,
+        })
+    }
+
+    pub async fn close(self) {
+        if let Some(server) = self.server {
+            server.connection.close().await;
+        }
+    }
+}
+
+fn session_settings(spec: &Spec, printer: &Printer) -> Result<Vec<(String, String)>> {
+    const RELIED_ON: [&str; 8] = [
+        "sql_mode",
+        "sql_safe_updates",
+        "autocommit",
+        "foreign_key_checks",
+        "foreign_keys",
+        "unique_checks",
+        "session_replication_role",
+        "character_set_client",
+    ];
+    let mut settings = Vec::new();
+    for (name, value) in &spec.document.settings {
+        let (path, name) = (format!("settings.{name}"), name.to_lowercase());
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            bail!(path, "the name of a setting holds letters, digits and underscores only");
+        }
+        if RELIED_ON.contains(&name.as_str()) {
+            bail!(path, "rowsync's guarantees rest on `{name}`, so a spec cannot set it");
+        }
+        settings.push((name, printer.expr(&value.literal())));
+    }
+    Ok(settings)
+}
