@@ -13,6 +13,10 @@ can:
   byte_collation: false
   reopens_temporary_tables: true
   json_is_text: true
+  compares_local_times: false
+  rounds_times: false
+  skips_equal_json: false
+  times_with_offsets: false
   quoted_catalog_defaults: true
   add_column_if_missing: true
   single_statement_guards: true
@@ -29,6 +33,13 @@ settings_for:
   statement_timeout: {max_execution_time: null, max_statement_time: <seconds>}
 
 spell:
+  # A conversion of other bytes would fail the statement.
+  is_utf8: >-
+    HEX(<value>) REGEXP '^(?:[0-7].|(?:C[2-9A-F]|D.|E0(?=[AB])..|ED(?=[89])..|E[1-9ABCEF][89AB].|(?:F0[9AB]|F[1-3][89AB]|F48).[89AB].)[89AB].)*+$'
+  is_uuid: <value> REGEXP '^[0-9a-fA-F](-?[0-9a-fA-F]){31}$(?!.|[[:space:]])'
+  is_inet4: IS_IPV4(<value>)
+  is_inet6: IS_IPV6(<value>)
+  to_named: CAST(<value> AS <declared>)
   add_column: ALTER TABLE <table> ADD COLUMN IF NOT EXISTS <definition>
   read_only_setting: tx_read_only
   # The overflow error quotes the expression, and so the cause.

@@ -41,6 +41,11 @@ can:
   parallel_connections: true
   forced_join_order: true
   zero_dates: true
+  casts_anything_to_bytes: true
+  compares_local_times: true
+  rounds_times: true
+  skips_equal_json: true
+  times_with_offsets: "8.0.19"
   procedures: true
   replica_status: "8.0.22"
   single_statement_guards: "8.0"
@@ -94,7 +99,11 @@ own_types:
   serial: bigint NOT NULL AUTO_INCREMENT PRIMARY KEY
 
 formats:
-  duration: "^-?([0-7]?[0-9]{1,2}|8[0-2][0-9]|83[0-8]):[0-5]?[0-9](:[0-5]?[0-9]([.][0-9]{1,9})?)?$"
+  duration: "^-?(([0-7]?[0-9]{1,2}|8[0-2][0-9]|83[0-7]):[0-5]?[0-9](:[0-5]?[0-9]([.][0-9]{1,9})?)?|838:[0-5]?[0-9](:([0-4]?[0-9]|5[0-8])([.][0-9]{1,9})?|:59([.]0+)?)?)$"
+  zone: "( ?(Z|[-+](0[0-9]|1[0-5])(:?[0-5][0-9])?))?"
+  most_digits: 65
+  last_second: "(9999-12-31.23:59:59|.*-00[- ].*)"
+  last_instant: 2147483647
 
 locked_rows:
   by_direct_writes: rows that a write reads
@@ -140,7 +149,33 @@ spell:
   to_datetime: CAST(<value> AS DATETIME(<precision>))
   to_zoned_datetime: CAST(<value> AS DATETIME(<precision>))
   to_time: CAST(<value> AS TIME(<precision>))
-  zoned_overflow: <value> > '0000-00-00 00:00:00' AND <value> NOT BETWEEN FROM_UNIXTIME(1) AND FROM_UNIXTIME(2147483647)
+  to_unsigned: CAST(<value> AS UNSIGNED)
+  integer_of_float: CAST(<value> AS SIGNED)
+  number_of_bytes: CAST(CONV(CONCAT('0', HEX(<value>)), 16, 10) AS UNSIGNED)
+  # A FLOAT shows six digits, which may not be enough to tell it from its neighbours.
+  text_of_single: IF(CAST(CONCAT(<value>) AS FLOAT) = <value>, CONCAT(<value>), CONCAT(<value> + 0e0))
+  shape_of: LOWER(ST_GeometryType(<value>))
+  garbled: CONVERT(CONVERT(<value> USING utf8mb3) USING <charset>)
+  is_utf8: CONVERT(<value> USING utf8mb4) IS NOT NULL
+  day_of_text: SUBSTRING_INDEX(REPLACE(UPPER(TRIM(<value>)), 'T', ' '), ' ', 1)
+  tidy_time: UPPER(TRIM(<value>))
+  zoned_overflow: >-
+    <value> > '0000-00-00 00:00:00' AND (<value> < FROM_UNIXTIME(1) OR <value> > FROM_UNIXTIME(2147483647) + INTERVAL 0.999999 SECOND
+    OR MONTH(<value>) * DAY(<value>) = 0)
+  is_skipped_time: <value> > '0000-00-00 00:00:00' AND FROM_UNIXTIME(UNIX_TIMESTAMP(<value>)) <> <value>
+  epoch_seconds: UNIX_TIMESTAMP(<value>)
+  # Only a stored copy is a column again.
+  exact_epoch_seconds: (SELECT UNIX_TIMESTAMP(rowsync_at) FROM (SELECT <value> AS rowsync_at) AS rowsync_instant)
+  epoch_seconds_of_utc: TIMESTAMPDIFF(MICROSECOND, '1970-01-01', SUBSTRING_INDEX(<value>, '+', 1)) * 0.000001
+  utc_of_epoch_seconds: TIMESTAMP '1970-01-01 00:00:00' + INTERVAL <seconds> SECOND
+  # The zone begins after the eleventh character. It becomes +08:00, or Z00:00, which is no time at all.
+  utc_of_text: >-
+    CAST(LEFT(<value>, LOCATE('Z', REPLACE(REPLACE(<value>, '+', 'Z'), '-', 'Z'), 12) - 1) AS DATETIME(6))
+    - INTERVAL INSERT(RPAD(REPLACE(SUBSTR(<value>, LOCATE('Z', REPLACE(REPLACE(<value>, '+', 'Z'), '-', 'Z'), 12)), ':', ''), 5, '0'), 4, 0, ':') HOUR_MINUTE
+  local_of_utc: CONVERT_TZ(<value>, '+00:00', @@time_zone)
+  # Outside its range, CONVERT_TZ gives the time back as it is.
+  knows_zone_at: CONVERT_TZ(<value>, '+00:00', '+01:00') <> <value> OR IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone) IN ('UTC', '+00:00')
+  near_clock_change: TIMESTAMPDIFF(MINUTE, FROM_UNIXTIME(UNIX_TIMESTAMP(<value>) - 7200), FROM_UNIXTIME(UNIX_TIMESTAMP(<value>) + 7200)) <> 240
   is_json: JSON_VALID(<value>)
   to_json: CAST(<value> AS JSON)
   row_text: CAST(JSON_OBJECT(<members>) AS CHAR)

@@ -81,6 +81,7 @@ spell:
   matches: REGEXP_LIKE(<value>, <pattern>)
   to_decimal: ROUND(CAST(<value> AS NUMBER), <scale>)
   to_numeric: CAST(<value> AS NUMBER)
+  integer_of_float: CAST(<value> AS NUMBER)
   to_double: CAST(<value> AS BINARY_DOUBLE)
   to_float: CAST(<value> AS BINARY_FLOAT)
   parse_datetime: TO_TIMESTAMP(REPLACE(<value>, 'T', ' '), 'YYYY-MM-DD HH24:MI:SS.FF')

@@ -15,6 +15,9 @@ can:
   needs_hash_join_hint: false
   byte_collation: false
   full_join: true
+  compares_local_times: false
+  skips_equal_json: false
+  times_with_offsets: false
   temporary_tables: false
   checks_keys_row_by_row: false
   case_sensitive_table_names: false
@@ -34,6 +37,9 @@ settings_for:
   lock_timeout: {innodb_lock_wait_timeout: null, lock_wait_timeout: null, ob_trx_lock_timeout: <milliseconds>000}
   statement_timeout: {max_execution_time: null, ob_query_timeout: <milliseconds>000}
 
+formats:
+  last_instant: null
+
 errors:
   retry: ["1213", "6002", "6235", "4038", "4138", "6329"]
 
@@ -42,6 +48,7 @@ locked_rows:
 
 spell:
   zoned_overflow: null
+  is_enum_error: <value> + 0 = 0
   table_options: null
   materialize: null
   threads_running: null

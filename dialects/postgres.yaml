@@ -36,6 +36,7 @@ can:
   single_statement_guards: true
   merge_conditions: true
   booleans: true
+  special_numbers: true
 
 templates:
   merge: merge
@@ -65,7 +66,9 @@ own_types:
 
 formats:
   # Counted repeats are slow here, and numeric holds any number of digits.
-  number: "^ *[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][-+]?[0-9][0-9]?)? *$"
+  number: "^ *([-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][-+]?[0-9][0-9]?[0-9]?)?|NaN|[-+]?Infinity) *$"
+  duration: "^(([01]?[0-9]|2[0-3]):[0-5]?[0-9](:[0-5]?[0-9]([.][0-9]{1,9})?)?|24:00(:00)?)$"
+  endless_time: "-?infinity"
   zone: "( ?(Z|[-+](0[0-9]|1[0-5])(:?[0-5][0-9])?))?"
 
 spell:
@@ -102,6 +105,10 @@ spell:
   to_datetime: CAST(<value> AS timestamp(<precision>))
   to_zoned_datetime: CAST(<value> AS timestamptz(<precision>))
   to_time: CAST(<value> AS time(<precision>))
+  scale_of: scale(<value>)
+  # A date goes further than a timestamp, and another zone can take a timestamp past either end.
+  is_within_calendar: <value> BETWEEN '4714-11-26 BC' AND '294276-12-30' OR NOT isfinite(<value>)
+  is_skipped_time: CAST(CAST(<value> AS timestamptz) AS timestamp) <> <value>
   is_valid_input: pg_input_is_valid(<value>, <declared>)
   row_text: CAST(<members> AS text)
   row_member: jsonb_build_object(<name>, <value>)

@@ -16,6 +16,7 @@ can:
   stable_reads: true
   flexible_types: true
   row_ids: true
+  casts_anything_to_bytes: true
 
 templates:
   delete: delete_where_in
@@ -68,8 +69,9 @@ spell:
   two_digits: substr('0' || <value>, 1 + (length(<value>) > 1))
   nth_part: json_extract('[' || replace(json_quote(<value>), <separator>, '","') || ']', '$[<offset>]')
   is_number: <value> = CAST(<value> AS NUMERIC)
+  holds_number: typeof(<value>) IN ('integer', 'real')
   is_date: date(substr(<value>, 1, 10), '+0 days') IS substr(<value>, 1, 10) AND date(<value>) IS NOT NULL
-  is_time: time(<value>) IS NOT NULL
+  is_time: instr(<value>, ':') > 0 AND time(<value>) IS NOT NULL
   to_decimal: CAST(<value> AS NUMERIC)
   round: CAST(<value> AS NUMERIC)
   to_integer: CASE WHEN <value> = CAST(<value> AS INTEGER) THEN CAST(<value> AS INTEGER) ELSE round(<value>) END

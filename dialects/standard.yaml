@@ -44,8 +44,8 @@ locked_rows: {}
 
 formats:
   zone: ""
-  number: "^ *[-+]?([0-9]{1,45}([.][0-9]*)?|[.][0-9]+)([eE](-[0-9]{1,2}|[+]?[01]?[0-9]))? *$"
-  float: "^ *[-+]?([0-9]{1,99}([.][0-9]*)?|[.][0-9]+)([eE][-+]?[012]?[0-9]{1,2})? *$"
+  # Whatever matches is within the range of a float.
+  number: "^ *[-+]?(([0-9]{1,99}([.][0-9]*)?|[.][0-9]+)([eE](-[0-9]{1,3}|[+]?[01]?[0-9]{1,2}))?|[0-9]([.][0-9]*)?[eE][+]?(2[0-9]{2}|30[0-7])|1([.]([0-6][0-9]*|7|7976931348623157))?[eE][+]?308) *$"
   day: "[0-9]{4}-((0?[1-9]|1[012])-(0?[1-9]|1[0-9]|2[0-8])|(0?[13-9]|1[012])-(29|30)|(0?[13578]|1[02])-31)|([0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-0?2-29"
   clock: "([01]?[0-9]|2[0-3]):[0-5]?[0-9](:[0-5]?[0-9]([.][0-9]{1,9})?)?"
 
@@ -72,6 +72,8 @@ spell:
   char_length: CHAR_LENGTH(<value>)
   byte_length: OCTET_LENGTH(<value>)
   round: ROUND(<value>, <scale>)
+  round_to_whole: ROUND(<value>)
+  integer_of_float: CAST(<value> AS bigint)
   to_date: CAST(<value> AS DATE)
   collate: <value> COLLATE <collation>
   typed: <value>
@@ -127,6 +129,10 @@ spell:
   to_bytes: <value>
   to_json: <value>
   to_integer: <value>
+  to_unsigned: <value>
+  to_named: <value>
+  day_of_text: <value>
+  tidy_time: <value>
   to_float: <value>
   to_time: <value>
   to_datetime: <value>

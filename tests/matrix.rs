@@ -2,6 +2,7 @@
 //! The source has a column for each type and one value in each row. Each target has those columns, all of one type.
 //! `ROWSYNC_TEST_MATRIX` is a pattern of the target types to try, each by all routes.
 
+#[allow(dead_code)]
 #[path = "support/routes.rs"]
 mod routes;
 mod support;
@@ -40,7 +41,9 @@ struct Difference {
     from: String,
     to: String,
     /// An expression of the source value `$v`.
-    assigns: String,
+    assigns: Option<String>,
+    /// A condition without which the value is a bad row.
+    needs: Option<String>,
     only: Option<Vec<String>>,
 }
 
@@ -50,12 +53,18 @@ struct Sample {
     literal: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 struct Stored {
     /// Tells any two values of the type apart.
     exact: Option<String>,
     /// As a client shows it.
     shown: Option<String>,
+}
+
+impl PartialEq for Stored {
+    fn eq(&self, other: &Self) -> bool {
+        self.exact == other.exact
+    }
 }
 
 type Contents = BTreeMap<usize, Stored>;
@@ -83,7 +92,8 @@ impl Matrix {
             _ => include_str!("matrix/mysql.yaml"),
         };
         let Listing { before, mut types, mut differences } = serde_yaml::from_str(text).unwrap();
-        let applies = |only: &Option<Vec<String>>| only.as_ref().is_none_or(|only| only.iter().any(|own| own == engine));
+        let applies =
+            |only: &Option<Vec<String>>| only.as_ref().is_none_or(|only| only.iter().any(|own| own == engine));
         types.retain(|listed| applies(&listed.only));
         differences.retain(|difference| applies(&difference.only));
         let mut samples = vec![Sample { column: 0, literal: "NULL".into() }];
@@ -92,7 +102,8 @@ impl Matrix {
         }
         let types = types.into_iter().map(|listed| listed.declared).collect_vec();
         let columns = columns_of(types.iter());
-        let tables = format!("CREATE TABLE s (id int PRIMARY KEY, {columns});\nCREATE TABLE by_hand (id int, {columns});\n");
+        let tables =
+            format!("CREATE TABLE s (id int PRIMARY KEY, {columns});\nCREATE TABLE by_hand (id int, {columns});\n");
         let setup = before.into_iter().chain([tables]).join(";\n");
         let matrix = Self { database: Database::with(engine, &setup), types, differences, samples };
         matrix.fill_source();
@@ -120,6 +131,8 @@ impl Matrix {
         match self.database.engine {
             "postgres" => column.into(),
             "sqlite" => format!("typeof({column}) || ' ' || quote({column})"),
+            // Its UPDATE takes 1 and 1.0 for the same document.
+            "mysql" if declared == "json" => format!("REPLACE({column}, '.0', '')"),
             _ if declared.starts_with("timestamp") => format!("UNIX_TIMESTAMP({column})"),
             _ if declared.starts_with("float") => format!("{column} + 0e0"),
             _ if declared.starts_with("bit") => format!("{column} + 0"),
@@ -147,26 +160,31 @@ impl Matrix {
     /// What a strict assignment of each value stores. The values that the server refuses are missing.
     fn assigned_by_hand(&self, to: usize) -> Contents {
         let (client, declared) = (&self.database.client, &self.types[to]);
-        let differences = self.differences.iter().filter(|difference| has_match(&difference.to, declared)).collect_vec();
-        let value_of = |(column, from): (usize, &String)| {
-            let difference = differences.iter().find(|difference| has_match(&difference.from, from));
-            difference.map_or("$v", |difference| &difference.assigns).replace("$v", &format!("c{column}"))
+        let differences =
+            self.differences.iter().filter(|difference| has_match(&difference.to, declared)).collect_vec();
+        let assignment_of = |(column, from): (usize, &String)| {
+            let own = || differences.iter().filter(|difference| has_match(&difference.from, from));
+            let value = own().find_map(|difference| difference.assigns.as_deref()).unwrap_or("$v");
+            let conditions =
+                own().flat_map(|difference| &difference.needs).map(|needs| format!(" AND ($v IS NULL OR {needs})"));
+            [value.to_owned(), conditions.collect()].map(|sql| sql.replace("$v", &format!("c{column}")))
         };
-        let values = self.types.iter().enumerate().map(value_of).collect_vec();
+        let assignments = self.types.iter().enumerate().map(assignment_of).collect_vec();
         let is_postgres = self.database.engine == "postgres";
         client.query("DELETE FROM by_hand");
         if !is_postgres {
             client.query("BEGIN");
         }
         for (id, sample) in self.samples.iter().enumerate() {
-            let value = &values[sample.column];
+            let [value, conditions] = &assignments[sample.column];
+            let row = format!("FROM s WHERE id = {id}{conditions}");
             // PL/pgSQL assigns through text where there is no cast.
             let assignment = match is_postgres {
                 true => format!(
-                    "DO $$ DECLARE v {declared}; BEGIN SELECT {value} INTO v FROM s WHERE id = {id};
+                    "DO $$ DECLARE v {declared}; BEGIN SELECT {value} INTO STRICT v {row};
                      INSERT INTO by_hand (id, c{to}) VALUES ({id}, v); END $$"
                 ),
-                false => format!("INSERT INTO by_hand (id, c{to}) SELECT id, {value} FROM s WHERE id = {id}"),
+                false => format!("INSERT INTO by_hand (id, c{to}) SELECT id, {value} {row}"),
             };
             let _ = client.try_query(&assignment);
         }
@@ -199,7 +217,12 @@ impl Matrix {
     fn copy(&self, to: usize, columns: &[usize], turn: usize) -> Result<(Contents, Vec<String>), Failure> {
         let (client, table) = (&self.database.client, format!("t{to}"));
         let read = || self.read(&table, |sample| (sample.column, to));
-        let route = |step: usize| ROUTES[(turn + step) % ROUTES.len()];
+        // SQLite's own client is another release, which writes floats with other digits.
+        let is_sqlite = self.database.engine == "sqlite";
+        let route = |step: usize| match ROUTES[(turn + step) % ROUTES.len()] {
+            "script" | "staged-script" if is_sqlite => "statements",
+            route => route,
+        };
         client.query(&format!("DELETE FROM {table}"));
         self.sync(to, columns, route(0))?;
         let inserted = read();
@@ -214,7 +237,12 @@ impl Matrix {
         let mut faults = Vec::new();
         for id in self.ids_of(columns).into_iter().filter(|id| inserted.get(id) != updated.get(id)) {
             let (first, second) = (inserted.get(&id), updated.get(&id));
-            faults.push(format!("{}: {} inserts {first:?}, but {} leaves {second:?}", self.describe(id, to), route(0), route(1)));
+            faults.push(format!(
+                "{}: {} inserts {first:?}, but {} leaves {second:?}",
+                self.describe(id, to),
+                route(0),
+                route(1)
+            ));
         }
 
         let report = self.sync(to, columns, ROUTES[turn % 2])?.unwrap();
@@ -237,10 +265,17 @@ impl Matrix {
             (Err(failure), [only]) => {
                 let is_refused = matches!(&failure, Failure::Rowsync(error) if error.kind.exit_code() == 2);
                 let is_impossible = self.ids_of(columns).iter().all(|id| !truth.is_valid(*id));
-                let fault = format!("{} into {}: {}", self.types[*only], self.types[to], failure.to_string().trim());
+                let fault = format!(
+                    "{} into {}: {}",
+                    self.types[*only],
+                    self.types[to],
+                    failure.to_string().lines().filter(|line| !line.contains("NOTICE")).join(" ")
+                );
                 Vec::from_iter((!(is_refused && is_impossible)).then_some(fault))
             }
-            (Err(_), _) => columns.chunks(columns.len().div_ceil(2)).flat_map(|half| self.judge(to, half, turn, truth)).collect(),
+            (Err(_), _) => {
+                columns.chunks(columns.len().div_ceil(2)).flat_map(|half| self.judge(to, half, turn, truth)).collect()
+            }
         }
     }
 }
@@ -264,7 +299,9 @@ impl Truth<'_> {
             (Some(copied), _) if copied.shown.is_none() && given.shown.is_some() => Some("became NULL".into()),
             (Some(copied), Some(by_hand)) if copied == by_hand => None,
             (Some(copied), None) if copied.shown == given.shown => None,
-            (Some(copied), by_hand) => Some(format!("became {:?}, but by hand {:?}", copied.exact, by_hand.map(|stored| &stored.exact))),
+            (Some(copied), by_hand) => {
+                Some(format!("became {:?}, but by hand {:?}", copied.exact, by_hand.map(|stored| &stored.exact)))
+            }
         }
     }
 }

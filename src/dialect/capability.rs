@@ -13,12 +13,16 @@ pub enum Can {
     ByteCollation,
     /// `Orders` and `orders` can be two tables.
     CaseSensitiveTableNames,
+    /// A value becomes bytes without becoming text first.
+    CastsAnythingToBytes,
     /// `CAST(x AS FLOAT)`
     CastToFloat,
     /// A foreign key is checked after each row, not after the statement.
     ChecksKeysRowByRow,
     /// `WITH a AS (…) SELECT …`
     CommonTables,
+    /// Instants are compared, and copied by a joined UPDATE, as local times.
+    ComparesLocalTimes,
     /// `UPDATE t JOIN s … SET c = DEFAULT` computes a default that is an expression.
     ComputesDefaultInJoin,
     /// `a || b` joins text.
@@ -69,6 +73,8 @@ pub enum Can {
     ReplicaStatus,
     /// `ON DELETE RESTRICT` is checked after each row, though other keys wait for the statement's end.
     RestrictsAtOnce,
+    /// A time that loses digits is rounded, not cut.
+    RoundsTimes,
     /// `SELECT rowid FROM t`
     RowIds,
     /// An index serves `(a, b) > (1, 2)`, and not the same spelled out with OR.
@@ -79,14 +85,20 @@ pub enum Can {
     SingleStatementGuards,
     /// One statement can insert 0 into an auto-increment column.
     SingleStatementKeepsZero,
+    /// An update keeps a JSON document that equals the new one, however it is written.
+    SkipsEqualJson,
     /// A whole scan costs less than reading ranges through any index but the primary key.
     SlowIndexRanges,
+    /// A number can be NaN or infinite, and one that is too small for a float is an error.
+    SpecialNumbers,
     /// `now()` stands still during a transaction.
     StableNow,
     /// All statements of a transaction see the same rows.
     StableReads,
     /// `CREATE TEMPORARY TABLE`
     TemporaryTables,
+    /// A TIMESTAMP takes `'2024-01-01 10:00:00+00:00'`.
+    TimesWithOffsets,
     /// TRUNCATE can be rolled back.
     TransactionalTruncate,
     /// A CHAR loses its padding only when it is cast to text.

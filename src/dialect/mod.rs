@@ -91,10 +91,17 @@ pub struct OwnTypes {
 #[serde(deny_unknown_fields)]
 pub struct Formats {
     pub number: String,
-    pub float: String,
+    /// How many digits a decimal can have, where a cast of more fails.
+    pub most_digits: Option<i32>,
     pub day: String,
     pub clock: String,
     pub zone: String,
+    /// Words for a time before or after all others.
+    pub endless_time: Option<String>,
+    /// The seconds that have no next one to be rounded up to.
+    pub last_second: Option<String>,
+    /// The last second that an instant can be in, counted from 1970.
+    pub last_instant: Option<u64>,
     /// For a TIME that holds more than a time of day.
     pub duration: Option<String>,
 }

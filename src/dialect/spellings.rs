@@ -101,6 +101,14 @@ spellings! {
         to_json(value);
         to_decimal(value, scale);
         to_integer(value);
+        to_unsigned(value);
+        /// One of the types that only `is_uuid` and its like can test.
+        to_named(value, declared);
+        round_to_whole(value);
+        integer_of_float(value);
+        /// Of text that matches the formats of a time.
+        day_of_text(value);
+        tidy_time(value);
         to_double(value);
         to_float(value);
         to_date(value);
@@ -185,7 +193,33 @@ spellings! {
         /// A number of any scale.
         to_numeric(value);
         parse_datetime(value);
+        number_of_bytes(value);
+        text_of_single(value);
+        scale_of(value);
+        shape_of(value);
+        /// Text as the catalog would show it.
+        garbled(value, charset);
+        is_utf8(value);
+        is_enum_error(value);
+        is_uuid(value);
+        is_inet4(value);
+        is_inet6(value);
+        /// Its storage class is that of a number.
+        holds_number(value);
+
         zoned_overflow(value);
+        is_within_calendar(value);
+        is_skipped_time(value);
+        // For an engine on which a computed time has no zone.
+        epoch_seconds(value);
+        exact_epoch_seconds(value);
+        epoch_seconds_of_utc(value);
+        utc_of_epoch_seconds(seconds);
+        utc_of_text(value);
+        local_of_utc(value);
+        knows_zone_at(value);
+        near_clock_change(value);
+
         /// Tests of text that stand in for the patterns.
         is_number(value);
         is_date(value);

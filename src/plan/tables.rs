@@ -82,7 +82,12 @@ pub fn definition(column: &Column) -> ColumnDefinition {
     let is_serial = column.declared.to_lowercase().trim_end_matches(['2', '4', '8']).ends_with("serial");
     ColumnDefinition {
         name: Name::new(&column.name),
-        declared: if is_serial { "bigint".into() } else { column.declared.clone() },
+        declared: match () {
+            () if is_serial => "bigint".into(),
+            // Its members are not known exactly.
+            () if column.lossy_members => "varchar(255)".into(),
+            () => column.declared.clone(),
+        },
         collation: column.collation.clone(),
         not_null: column.not_null,
     }

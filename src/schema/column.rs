@@ -88,6 +88,27 @@ impl Column {
         members.iter().any(|member| self.may_be_garbled(member, dialect))
     }
 
+    /// The first word of its type, in lower case.
+    pub fn type_name(&self) -> String {
+        self.declared.split(['(', ' ']).next().unwrap_or_default().to_lowercase()
+    }
+
+    /// The numbers in the parentheses of its type.
+    pub fn sizes(&self) -> Vec<i32> {
+        let arguments = self.declared.split(['(', ')']).nth(1).unwrap_or_default();
+        arguments.split(',').filter_map(|size| size.trim().parse().ok()).collect()
+    }
+
+    /// The precision and the scale of a number, of which the scale can be negative.
+    pub fn digits(&self) -> Option<(u32, i32)> {
+        let (Kind::Decimal { digits, .. } | Kind::Float { digits, .. }) = self.kind else { return None };
+        digits.map(|(precision, scale)| (precision, self.sizes().get(1).copied().unwrap_or(scale as i32)))
+    }
+
+    pub fn is_unsigned(&self) -> bool {
+        matches!(self.kind, Kind::Decimal { unsigned: true, .. }) || self.declared.to_lowercase().contains(" unsigned")
+    }
+
     pub fn charset(&self) -> Option<&str> {
         self.collation.as_deref()?.split('_').next()
     }

@@ -54,6 +54,7 @@ pub enum Kind {
 
 impl Kind {
     pub const TEXT: Self = Self::Text { chars: None, bytes: None, padded: false };
+    pub const DOUBLE: Self = Self::Float { single: false, digits: None };
     pub const NUMBER: Self = Self::Decimal { digits: None, unsigned: false };
 
     /// Reads a declared type. Without a dialect, names have their common meaning.
@@ -138,6 +139,15 @@ impl Kind {
 
     pub fn is_text(&self) -> bool {
         matches!(self, Self::Text { .. })
+    }
+
+    pub fn is_binary(&self) -> bool {
+        matches!(self, Self::Binary { .. })
+    }
+
+    /// An instant, which reads differently in each time zone.
+    pub fn is_zoned(&self) -> bool {
+        matches!(self, Self::DateTime { zoned: true, .. })
     }
 
     /// A point on the calendar.

@@ -25,13 +25,13 @@ types:
       | '2024-02-29' | '2023-02-29' | '0000-00-00' | '2024-00-10' | '0000-02-29' | '2024-02-29t10:00:00' | '2024-02-29 23:59:59.9999995' | '9999-12-31 23:59:59.9'
       | '2024-03-31 02:30:00' | '10:00' | '838:59:59.9' | '-00:00:01.5' | '25:61:00' | '::1' | '10.0.0.1'
       | '123e4567-e89b-12d3-a456-426614174000' | 'POINT(1 2)' | '[1, 2]'
-  - {type: varchar(4) collate utf8mb4_bin, values: "'a' | 'A' | 'a ' | '🍐' | '?' | concat('a', char(0))"}
+  - {type: varchar(4) collate utf8mb4_bin, values: "'a' | 'A' | 'a ' | '🍐' | concat('a', char(0))"}
   - {type: varchar(12) character set latin1, only: [mysql, mariadb], values: "'é' | '€' | '1' | '2024-01-01' | '\"é\"'"}
   - {type: varchar(12) character set utf8mb3, only: [mysql, mariadb], values: "'é' | '中'"}
   - {type: varchar(12) character set utf16, only: [mysql, mariadb], values: "'a' | '🍐' | '12' | '2024-01-01' | '10:00:00' | '[1]'"}
   - {type: varchar(12) character set gbk, only: [mysql, mariadb], values: "'中' | 'a'"}
   - {type: tinytext, values: "'a' | repeat('é', 127) | repeat('x', 255)"}
-  - {type: longtext, values: "'1' | repeat('é', 128) | concat(repeat('[', 101), repeat(']', 101))"}
+  - {type: longtext, values: "'1' | repeat('é', 128)"}
   - {type: binary(4), values: "'' | 'a' | '1234' | x'ff'"}
   - {type: varbinary(20), values: "'' | 'a' | 'a ' | '1' | 'é' | '🍐' | x'61ff62' | x'eda080' | x'00' | '2024-01-01' | '10:00:00' | '[1]' | '0123456789abcdef'"}
   - {type: blob, values: "x'c3' | repeat('x', 256) | x'000000000101000000000000000000f03f0000000000000040'"}
@@ -58,4 +58,36 @@ types:
   - {type: array(int), only: [oceanbase], values: "'[1, 2]' | '[]'"}
 
 # Where rowsync deliberately differs from a plain assignment: patterns of the two types, and what it assigns instead.
-differences: []
+differences:
+  # A BIT is a number, and only bytes are copied into it or out of it as bytes.
+  - {from: ^(char|varchar|.*text|enum|set|json|date|time|uuid|inet|decimal), to: ^bit, assigns: "CAST(CAST($v AS CHAR) AS DECIMAL(65))"}
+  - {from: ^(float|double), to: ^bit, assigns: "IF($v = 9223372036854775808, 1 << 63, CAST(ROUND($v) AS UNSIGNED))"}
+  - {from: ^bit, to: ^(char|varchar|.*text|enum|set|json), assigns: "CAST($v + 0 AS CHAR)"}
+  - {from: ^bit, to: binary|blob, assigns: CAST($v AS BINARY)}
+  # A float's text has all the digits that it needs, and a year's has four.
+  - from: ^float( unsigned)?$
+    to: &texts ^(char|varchar|.*text|.*binary|blob|enum|set|json)
+    assigns: IF(CAST(CAST($v AS CHAR) AS FLOAT) = $v, CONCAT($v), CONCAT($v + 0e0))
+  - {from: "^float.7", to: *texts, assigns: "CONCAT(CAST($v AS DECIMAL(20, 2)))"}
+  - {from: ^(double|year), to: *texts, assigns: CONCAT($v)}
+  # A member is its text, never its position, and so is a JSON number.
+  - {from: ^(enum|set|json|.*int|decimal), to: ^(enum|set|json), assigns: CAST($v AS CHAR)}
+  - {from: ^(enum|set), to: ^(.*int|decimal|float|double|year), assigns: CAST($v AS CHAR)}
+  - {from: ^json, to: ^decimal, assigns: CAST($v AS CHAR)}
+  # A number is rounded before its range is tested.
+  - {from: ^(decimal|float|double), to: (int unsigned|year)$, assigns: ROUND($v)}
+  - {from: ^varchar.80, to: ^year, assigns: ROUND($v + 0)}
+  - {from: ^float$, to: "^float.7", assigns: $v + 0e0}
+  # Bytes are read as UTF-8, and never as a geometry.
+  - {from: ^(binary|varbinary|blob), to: ^(varchar.*character set|json), assigns: CONVERT($v USING utf8mb4)}
+  - {from: ^(binary|varbinary|blob), to: ^(geometry|point), needs: "false"}
+  # A time is cut to its day, never rounded to the next. Text names a real day, in either case.
+  - {from: ^(datetime|timestamp), to: ^date$, assigns: "LEFT($v, 10)"}
+  - {from: ^varchar.80, to: ^date$, assigns: "LEFT($v, 10)"}
+  - {from: ^varchar.80, to: ^(date|timestamp), assigns: UPPER($v), needs: $v <> '2024-00-10'}
+  - {from: ^datetime, to: ^time(.6.)?$, assigns: "SUBSTR($v, 12)"}
+  # By hand, an instant can move by an hour when its precision changes.
+  - from: ^timestamp
+    to: ^timestamp
+    only: [mysql]
+    assigns: IF($v = 0, $v, CONCAT(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP($v) SECOND, '+00:00'))

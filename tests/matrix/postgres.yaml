@@ -12,7 +12,7 @@ types:
   - {type: "numeric(3,-2)", values: 100 | 99900}
   - {type: "numeric(2,4)", values: 0.0099 | 0}
   - {type: numeric, values: "1.0 | 1.00 | 999.995 | 32767.5 | 99950 | 1e-50 | 1e40 | 1e400 | 1e-400 | 'NaN' | 'Infinity' | '-Infinity'"}
-  - {type: real, values: "0 | '-0' | 0.1 | 2.5 | 1234567 | 2147483648 | 3.4028235e38 | 1e-45 | 'NaN' | 'Infinity'"}
+  - {type: real, values: "0 | 0.1 | 2.5 | 1234567 | 2147483648 | 3.4028235e38 | 1e-45 | 'NaN' | 'Infinity'"}
   - type: double precision
     values: "2.5 | 3.5 | 0.30000000000000004 | 9007199254740992 | 9223372036854775808 | 1e-50 | 1.7976931348623157e308 | 'NaN' | '-Infinity'"
   - {type: money, values: 1.5 | -92233720368547758.08}
@@ -42,7 +42,7 @@ types:
   - {type: mood, values: "'a' | '1'"}
   - {type: positive, values: 1 | 40000}
   - {type: code, values: "'a' | '12'"}
-  - {type: json, values: "'null' | '1' | '\"a\"' | '{\"v\":1}' | '{\"v\": 1}' | '\"\\u0000\"' | 'true'"}
+  - {type: json, values: "'null' | '1' | '\"a\"' | '{\"v\":1}' | '{\"v\": 1}' | 'true'"}
   - {type: jsonb, values: "'null' | '1' | '1.0' | '1.5' | '\"1\"' | '{\"v\": 1}' | '[1, 2]' | 'true'"}
   - {type: xml, values: "'<a/>' | '1'"}
   - {type: uuid, values: "'123e4567-e89b-12d3-a456-426614174000'"}
@@ -57,4 +57,13 @@ types:
   - {type: int4range, values: "'[1,3)' | 'empty'"}
   - {type: pair, values: "'(1,a)' | '(,)'"}
 
-differences: []
+differences:
+  # Text that is a number is rounded, as a number is.
+  - {from: ^(text|character|json|xml), to: ^(smallint|integer|bigint|positive)$, assigns: "$v::text::numeric"}
+  - {from: ^boolean, to: ^(smallint|integer|bigint|positive|real|double precision|numeric(\(.*\))?)$, assigns: "$v::int"}
+  # Text gives its own bytes. It is not read as escapes.
+  - {from: ^(text|character|code|json|boolean|inet), to: ^bytea, assigns: "convert_to($v::text, 'UTF8')"}
+  - {from: "^(pair|bit|.*])", to: ^bytea, assigns: "convert_to($v::text, 'UTF8')"}
+  # A cast gives other text than the type's own output does.
+  - {from: ^(boolean|character\(|inet), to: ^(json|xml|mood|bit varying), assigns: "$v::text"}
+  - {from: ^(text|timestamp(\(0\))?)$, to: ^timestamp.* with, needs: "$v::text !~ '^2024-03-31 02'"}

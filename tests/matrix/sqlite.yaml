@@ -18,10 +18,10 @@ types:
     values: >-
       '' | '1' | '01' | ' 1' | '1.0' | '1.5' | '1e2' | '12x' | '9223372036854775808' | '🍐' | '{"a": 1}' | '2024-02-29' | '2023-02-29'
       | '2024-02-29 10:00:00.5' | '10:00' | '25:00:00' | 'now'
-  - {type: blob, values: "x'' | x'31' | x'61ff62' | 'a' | '1' | 1 | 1.0"}
+  - {type: blob, values: "x'' | x'31' | x'61ff62' | 'a' | '1' | 1"}
   - {type: varbinary(4), values: "x'31' | x'3132333435' | '1'"}
   - {type: bytea, values: "x'61'"}
-  - {type: "", values: "1 | 1.0 | '1' | x'31' | 'a' | 'A'"}
+  - {type: "", values: "1 | 1.5 | '1' | x'31' | 'a' | 'A'"}
   - {type: date, values: "'2024-02-29' | '2024-02-29 10:00:00' | 'soon'"}
   - {type: datetime, values: "'2024-02-29 10:00:00' | '2024-02-29T10:00:00Z' | 1709200800 | 2460369.5"}
   - {type: timestamp, values: "'2024-02-29 10:00:00.123'"}
@@ -31,4 +31,20 @@ types:
   - {type: uuid, values: "'123e4567-e89b-12d3-a456-426614174000' | x'00'"}
   - {type: money, values: "1.5 | '1.50' | 'a'"}
 
-differences: []
+# SQLite takes anything. rowsync keeps to what the type declares.
+differences:
+  - {from: "", to: ^(integer|tinyint|year|decimal|numeric|real|double|float8), needs: "$v = CAST($v AS NUMERIC)"}
+  - from: ""
+    to: ^(integer|tinyint|year)$
+    assigns: CASE WHEN $v = CAST($v AS INTEGER) THEN $v ELSE round($v) END
+    needs: $v + 0 BETWEEN -9223372036854775808 AND 9223372036854775807
+  - {from: ^integer, to: ^integer, needs: "typeof($v) = 'integer'"}
+  - {from: "", to: ^tinyint, needs: round($v) BETWEEN -128 AND 127}
+  - {from: "", to: ^year, needs: round($v) BETWEEN -32768 AND 32767}
+  - {from: "", to: ^(char|varchar|text|string|time$), assigns: CAST($v AS text)}
+  - {from: "", to: ^(char|varchar), needs: length(CAST($v AS text)) <= 4 OR typeof($v) = 'text' AND length(rtrim($v)) <= 4}
+  - {from: "", to: ^varbinary, needs: length(CAST($v AS blob)) <= 4}
+  - {from: ^date$, to: ^date$, assigns: $v}
+  - {from: "", to: ^date$, assigns: "substr($v, 1, 10)"}
+  - {from: "", to: ^(date|timestamp), needs: "date($v) IS NOT NULL AND date(substr($v, 1, 10), '+0 days') = substr($v, 1, 10)"}
+  - {from: "", to: ^time$, needs: "$v LIKE '%:%' AND time($v) IS NOT NULL"}

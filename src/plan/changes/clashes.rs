@@ -69,7 +69,10 @@ impl<'a> Changes<'a> {
     fn same_values(self, unique: &UniqueKey, a: RowId, b: RowId) -> Vec<Expr> {
         let same =
             |(a, b): (Expr, Expr)| if unique.nulls_equal { self.cx.spell.same_key.of([&b, &a]) } else { b.equals(a) };
-        unique.values(a).into_iter().zip(unique.values(b)).map(same).collect()
+        let same_instant =
+            |field: &Field| self.source.value(field).is_same_instant(&b.column(field.name()), &a.column(field.name()));
+        let same_values = unique.values(a).into_iter().zip(unique.values(b)).map(same);
+        same_values.chain(unique.fields().filter_map(same_instant)).collect()
     }
 
     /// The rows `a` and `b` have the same unique values, and not the same key.

@@ -32,6 +32,7 @@ fn tuning(changes: Changes, sharing: &Sharing, is_bounded: bool) -> Tuning {
     let hashes = |field: &Field| {
         !changes.source.can_match_null(field)
             && changes.source.plain_column(field).is_some()
+            && !field.column.kind.is_zoned()
             && !matches!(field.column.kind, Kind::Enum(_) | Kind::Set(_) | Kind::Bit | Kind::Year)
     };
     let is_bounded = is_bounded || sharing.is_ranged() && changes.splits_both_sides();

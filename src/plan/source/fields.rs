@@ -7,7 +7,7 @@ use crate::{
         Context,
         values::{Value, show},
     },
-    schema::{Kind, same_name},
+    schema::{Column, Kind, same_name},
     sql::*,
 };
 
@@ -42,6 +42,16 @@ fn is_joined(cx: &Context, sync: &BoundSync, field: &Field) -> bool {
         || keys.to(&table.name).any(|key| key.referenced.contains(name))
 }
 
+/// A typed time that ends as an instant is read as one, since a local time could not tell it from another.
+fn on_the_way_to(declared: &Column, target: &Column) -> Column {
+    match (&declared.kind, &target.kind) {
+        (Kind::DateTime { precision: own, .. }, Kind::DateTime { precision, zoned }) => {
+            Column { kind: Kind::DateTime { precision: *own.min(precision), zoned: *zoned }, ..declared.clone() }
+        }
+        _ => declared.clone(),
+    }
+}
+
 fn field_value<'a>(cx: &Context<'a>, sync: &BoundSync, field: &Field) -> Value<'a> {
     let given = evaluate(sync, &field.value);
     let mut value = if field.is_default {
@@ -59,7 +69,7 @@ fn field_value<'a>(cx: &Context<'a>, sync: &BoundSync, field: &Field) -> Value<'
             declared.as_ref().is_some_and(|declared| matches!(declared.kind, Kind::Text { padded: true, .. })),
         ),
         (Some(declared), None) if declared.kind.is_text() => value.textual(),
-        (Some(declared), None) => value.stored_as(declared),
+        (Some(declared), None) => value.stored_as(&on_the_way_to(declared, &field.column)),
         (None, None) => value,
     };
     value = value.stored_as(&field.column);

@@ -1,11 +1,11 @@
 //! How an incoming row is matched with another, and told from it.
 
-use super::Source;
+use super::{Detail, S, Source};
 use crate::{
     bind::Field,
     plan::values::{differ, show},
     schema::{Kind, same_name},
-    sql::{Expr, RowId, concat, text},
+    sql::{Expr, Relation, RowId, Rows, all, concat, text},
 };
 
 impl Source<'_> {
@@ -19,11 +19,12 @@ impl Source<'_> {
         let is_same_type = field.column.kind != Kind::Unknown
             && same_name(&field.value_type.declared, &field.column.declared)
             && field.value.as_column().is_some();
-        match &spell.same_key_across_types {
+        let same = match &spell.same_key_across_types {
             _ if !self.can_match_null(field) => a.equals(b),
             Some(across_types) if !is_same_type => across_types.of([a, b]),
             _ => spell.same_key.of([a, b]),
-        }
+        };
+        all([same].into_iter().chain(self.value(field).is_same_instant(a, b)))
     }
 
     /// Conditions that find the stored row `inner` with the key of `outer`.
@@ -43,6 +44,12 @@ impl Source<'_> {
         self.sync.key_fields().map(same).collect()
     }
 
+    /// Whether incoming rows are those of the source's table itself, or of a work table.
+    fn is_read_bare(self) -> bool {
+        let is_table = matches!(self.rows(S, Detail::None).from, Some(Relation { rows: Rows::Table(_), .. }));
+        is_table && !self.sync.reads_view && self.sync.reject.is_none()
+    }
+
     /// For each of `fields`, whether it differs between the two rows.
     pub fn differences<'f>(
         self,
@@ -51,7 +58,9 @@ impl Source<'_> {
         stored: RowId,
     ) -> Vec<Expr> {
         let differs = |field: &Field| {
-            differ(&self.value(field).at(incoming.column(field.name())), &stored.column(field.name()), &field.column)
+            let mut value = self.value(field).at(incoming.column(field.name()));
+            value.is_bare_column = field.column.kind.is_zoned() && self.is_read_bare();
+            differ(&value, &stored.column(field.name()), &field.column)
         };
         fields.into_iter().map(differs).collect()
     }

@@ -1,16 +1,22 @@
 //! Stored values compared exactly, and shown to people.
 
-use super::Value;
+use super::{Instants, Value};
 use crate::{
     dialect::{Can, Dialect, Spelling},
     schema::{Column, Kind, same_name},
-    sql::{Expr, RowId, null, word},
+    sql::{Expr, RowId, all, any, null, word},
 };
 
 /// Holds when the incoming value is not exactly the stored one. `stored_as` is the target's column.
 pub fn differ(incoming: &Value, stored: &Expr, stored_as: &Column) -> Expr {
     let (dialect, spell) = (incoming.dialect, &incoming.dialect.spell);
     let (a, b) = (&incoming.expr, stored);
+    if let Some(instants) = Instants::of(dialect, stored_as) {
+        if incoming.is_bare_column {
+            return spell.distinct.of([&instants.seconds_of_column(a), &instants.seconds_of_column(b)]);
+        }
+        return any([spell.distinct.of([a, b])].into_iter().chain(incoming.is_apart_from(b)));
+    }
     let both = |spelling: &Spelling<1>| (spelling.of([a]), spelling.of([b]));
     let is_loose = incoming.of.loose || stored_as.loose || incoming.of.collation != stored_as.collation;
     let is_loose = is_loose || incoming.is_collated;
@@ -22,9 +28,21 @@ pub fn differ(incoming: &Value, stored: &Expr, stored_as: &Column) -> Expr {
     let (a, b) = match (&stored_as.kind, one_sided) {
         (Kind::Unknown, _) => return spell.untyped_distinct.of([a, b]),
         (Kind::Lob, _) => return spell.lob_distinct.of([a, b]),
+        // The server leaves a document as it is if the new one is equal, as 1 is to 1.0.
+        (Kind::Json, _) if dialect.can(Can::SkipsEqualJson) => (a.clone(), b.clone()),
+        (Kind::Decimal { digits: None, .. }, _) if let Some(scale_of) = &spell.scale_of => {
+            return any([spell.distinct.of([a, b]), scale_of.of([a]).unequals(scale_of.of([b]))]);
+        }
+        (Kind::Binary { .. } | Kind::Other, _) if dialect.can(Can::FlexibleTypes) => both(&spell.as_bytes),
         (Kind::Text { .. }, Some(as_bytes)) => (a.clone(), as_bytes.of([b])),
-        (Kind::Enum(_) | Kind::Set(_), _) if incoming.of.collation == stored_as.collation => (a.clone(), b.clone()),
-        (kind, _) if is_loose && (kind.has_collation() || stored_as.loose) => both(&spell.as_bytes),
+        (Kind::Enum(_) | Kind::Set(_), _)
+            if incoming.of.collation == stored_as.collation && !stored_as.lossy_members =>
+        {
+            (a.clone(), b.clone())
+        }
+        (kind, _) if (is_loose || stored_as.lossy_members) && (kind.has_collation() || stored_as.loose) => {
+            both(&spell.as_bytes)
+        }
         (Kind::Json | Kind::Other, _) if !same_name(&stored_as.declared, "uuid") => both(&spell.opaque_as_bytes),
         _ => (a.clone(), b.clone()),
     };
@@ -40,7 +58,9 @@ pub fn same_values<'c>(
 ) -> Vec<Expr> {
     let same = |column: &Column| {
         let (a, b) = (a.column(&column.name), b.column(&column.name));
-        if column.not_null { a.equals(b) } else { dialect.spell.same_key.of([&a, &b]) }
+        let same_instant = Value::new(dialect, a.clone(), column).is_same_instant(&a, &b);
+        let same = if column.not_null { a.equals(b) } else { dialect.spell.same_key.of([&a, &b]) };
+        all([same].into_iter().chain(same_instant))
     };
     columns.into_iter().map(same).collect()
 }

@@ -10,6 +10,18 @@ use crate::{
 const TRUE_WORDS: [&str; 6] = ["1", "t", "true", "y", "yes", "on"];
 const FALSE_WORDS: [&str; 6] = ["0", "f", "false", "n", "no", "off"];
 
+/// Some of a type shows only in how it is declared.
+fn is_same_type(from: &Column, to: &Column) -> bool {
+    from.kind == to.kind
+        && match to.kind {
+            Kind::Other | Kind::Enum(_) | Kind::Bit => same_name(&from.declared, &to.declared),
+            Kind::Decimal { .. } | Kind::Float { .. } => {
+                from.digits() == to.digits() && (from.is_unsigned() || !to.is_unsigned())
+            }
+            _ => true,
+        }
+}
+
 /// An expression with its type, and the checks that it has gathered, in the order to test them.
 #[derive(Clone)]
 pub struct Value<'a> {
@@ -21,13 +33,29 @@ pub struct Value<'a> {
     /// It names its collation.
     pub is_collated: bool,
     /// It is a column or a CAST, which have a type even where types are flexible.
-    has_affinity: bool,
+    pub(super) has_affinity: bool,
+    /// It is text of rowsync's making, without a time zone.
+    pub(super) lacks_zone: bool,
+    /// It is an instant that some rows give as text in UTC.
+    pub(super) may_be_utc_text: bool,
+    /// A statement reads it straight from a table, not through a view or a derived table.
+    pub is_bare_column: bool,
 }
 
 impl<'a> Value<'a> {
     pub fn new(dialect: &'a Dialect, expr: Expr, of: &Column) -> Self {
         let has_affinity = matches!(*expr, Node::Column(..)) && !of.declared.is_empty();
-        Self { dialect, expr, of: of.clone(), misfits: Vec::new(), is_collated: false, has_affinity }
+        Self {
+            dialect,
+            expr,
+            of: of.clone(),
+            misfits: Vec::new(),
+            is_collated: false,
+            has_affinity,
+            lacks_zone: false,
+            may_be_utc_text: false,
+            is_bare_column: false,
+        }
     }
 
     /// The same value, read from a relation that holds it.
@@ -77,14 +105,15 @@ impl<'a> Value<'a> {
     /// The value as the column `to` would store it.
     pub fn stored_as(self, to: &Column) -> Self {
         let (from, spell) = (self.of.clone(), self.spell());
-        let is_named_type = matches!(to.kind, Kind::Other | Kind::Enum(_));
-        let is_same_type = from.kind == to.kind && (!is_named_type || same_name(&from.declared, &to.declared));
+        let is_same_type = is_same_type(&from, to);
         let value = match &to.kind {
             Kind::Unknown => return self,
             _ if is_same_type && !from.strict => self.check_flexible(),
-            Kind::Text { .. } | Kind::Enum(_) | Kind::Set(_) if is_same_type => self.in_charset(to),
+            Kind::Enum(_) if is_same_type => self.without_error_value().in_charset(to),
+            Kind::Text { .. } | Kind::Set(_) if is_same_type => self.in_charset(to),
             _ if is_same_type => self,
             Kind::Bool => self.into_bool(),
+            Kind::Bit => self.into_bits(to),
             kind if kind.is_number() => self.into_number(to),
             Kind::Text { chars, bytes, padded } => self.into_text(to, *chars, *bytes, *padded),
             Kind::Binary { bytes, padded } => self.into_binary(*bytes, *padded),
@@ -93,14 +122,14 @@ impl<'a> Value<'a> {
             Kind::Enum(members) => self.into_enum(to, members),
             Kind::Set(members) => self.into_set(to, members),
             Kind::Json => {
-                let text = self.textual();
+                let text = self.legible();
                 let valid = spell.is_json.of([&text.expr]);
                 text.only_if(valid, "is not JSON", |value| value.apply(&spell.to_json))
             }
             Kind::Lob if from.kind.is_text() => self.apply(&spell.to_lob),
             _ => self.into_other(to),
         };
-        let mut value = value.narrowed(&from, to);
+        let mut value = value.kept_as_text(to).narrowed(&from, to);
         let (not_null, loose) = (from.not_null, to.loose || from.loose);
         value.of = Column { not_null, loose, collation: value.of.collation, strict: true, ..to.values_as("") };
         value
@@ -120,7 +149,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    fn validator(&self) -> Option<&'a Spelling<2>> {
+    pub(super) fn validator(&self) -> Option<&'a Spelling<2>> {
         self.spell().is_valid_input.as_ref().filter(|_| self.dialect.can(Can::InputValidation))
     }
 
@@ -163,7 +192,7 @@ impl<'a> Value<'a> {
     }
 
     fn into_bool(self) -> Self {
-        let word = call("LOWER", [call("TRIM", [self.clone().textual().expr])]);
+        let word = call("LOWER", [call("TRIM", [self.clone().legible().expr])]);
         let valid = word.is_in(texts(TRUE_WORDS.iter().chain(&FALSE_WORDS)));
         let means = |words: [&str; 6], meaning| (word.is_in(texts(words)), Node::Bool(meaning).into());
         self.misfit(valid.negated(), "is neither true nor false")
@@ -173,12 +202,5 @@ impl<'a> Value<'a> {
     pub(super) fn typed_as(self, to: &Column) -> Self {
         let typed = &self.spell().typed;
         self.apply_with(typed, word(&to.declared))
-    }
-
-    fn into_other(self, to: &Column) -> Self {
-        let Some(is_valid) = self.validator() else { return self.typed_as(to) };
-        let value = self.textual();
-        let valid = is_valid.of([&value.expr, &text(&to.declared)]);
-        value.only_if(valid, format!("is not a valid {}", to.declared), |value| value.typed_as(to))
     }
 }

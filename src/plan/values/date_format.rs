@@ -82,13 +82,14 @@ fn iso_text(spell: &Spellings, units: &[(Unit, Expr)]) -> Expr {
 
 impl Value<'_> {
     pub fn read_by(self, format: &DateFormat) -> Self {
-        let value = self.textual();
+        let value = self.legible();
         let groups = groups(value.spell(), &value.expr, format);
         let iso = iso_text(value.spell(), &units(&groups, format));
         let rebuilt = concat(texts(&format.separators).into_iter().interleave(groups));
         let has_format = rebuilt.or_else("").unequals(&value.expr).not_true();
         let mut value = value.only_if(has_format, "does not have its `format`", |value| value.becomes(iso));
         value.of.kind = Kind::TEXT;
+        value.lacks_zone = true;
         value
     }
 }

@@ -3,7 +3,9 @@
 mod compare;
 mod convert;
 mod date_format;
+mod instants;
 mod members;
+mod named;
 mod numbers;
 mod text;
 mod times;
@@ -11,5 +13,6 @@ mod user;
 
 pub use compare::{differ, null_of, same_values, show};
 pub use convert::Value;
+pub use instants::Instants;
 pub use numbers::number_range;
 pub use user::{embed, embed_beside_ours, embed_plain};

@@ -1,21 +1,68 @@
 //! Values as text and as bytes: character sets, lengths and padding.
 
-use super::Value;
+use super::{
+    Value,
+    named::{Affinity, affinity, is_spatial},
+};
 use crate::{
     dialect::Can,
     schema::{Column, Kind},
-    sql::{call, number, word},
+    sql::{Expr, all, call, number, word},
 };
 
 impl Value<'_> {
     pub fn textual(mut self) -> Self {
-        let is_padded = matches!(self.of.kind, Kind::Text { padded: true, .. });
-        if !self.of.kind.is_text() || is_padded && self.dialect.can(Can::TrimsCharOnCast) {
-            let text = self.spell().to_text.of([&self.expr]);
-            self = self.cast(text);
-            self.of = Column { kind: Kind::TEXT, not_null: self.of.not_null, strict: true, ..Column::default() };
+        let (spell, is_padded) = (self.spell(), matches!(self.of.kind, Kind::Text { padded: true, .. }));
+        if self.of.kind.is_text() && !(is_padded && self.dialect.can(Can::TrimsCharOnCast)) {
+            return self;
         }
+        let to_text = |value: Self| {
+            let text = value.exact_text().unwrap_or_else(|| spell.to_text.of([&value.expr]));
+            value.cast(text)
+        };
+        let valid = match &spell.is_utf8 {
+            Some(is_utf8) if self.of.kind.is_binary() => Some(is_utf8.of([&self.expr])),
+            Some(is_utf8) if is_spatial(&self.of) => Some(is_utf8.of([&spell.to_bytes.of([&self.expr])])),
+            _ => None,
+        };
+        self = match valid {
+            Some(valid) => self.only_if(valid, "is not UTF-8 text", to_text),
+            None => to_text(self.without_bits()),
+        };
+        self.of = Column { kind: Kind::TEXT, not_null: self.of.not_null, strict: true, ..Column::default() };
         self
+    }
+
+    /// The text of a float, on an engine whose plain cast would cut digits off.
+    fn exact_text(&self) -> Option<Expr> {
+        let (spell, value) = (self.spell(), &self.expr);
+        let of_single = spell.text_of_single.as_ref()?;
+        match self.of.kind {
+            Kind::Float { digits: Some((_, scale)), .. } => {
+                Some(spell.to_text.of([&spell.round.of([value, &number(scale)])]))
+            }
+            Kind::Float { single: true, .. } if self.dialect.can(Can::CastToFloat) => Some(of_single.of([value])),
+            Kind::Float { single: true, .. } => Some(spell.to_text.of([&spell.to_double.of([value])])),
+            _ => None,
+        }
+    }
+
+    /// Text that patterns and casts can read, which they cannot in a character set of two or four bytes.
+    pub(super) fn legible(mut self) -> Self {
+        if self.of.charset().is_some_and(|charset| ["ucs2", "utf16", "utf16le", "utf32"].contains(&charset)) {
+            self.of.kind = Kind::Unknown;
+        }
+        self.textual()
+    }
+
+    /// A text type that SQLite does not know as one turns `007` into 7.
+    pub(super) fn kept_as_text(self, to: &Column) -> Self {
+        let spell = self.spell();
+        let is_at_risk = to.kind.is_text() && affinity(to) == Affinity::Number;
+        let Some(is_number) = spell.is_number.as_ref().filter(|_| is_at_risk) else { return self };
+        let stored = spell.to_text.of([&spell.number_affinity.of([&self.expr])]);
+        let changes = all([is_number.of([&self.expr]), stored.unequals(spell.to_text.of([&self.expr]))]);
+        self.misfit(changes, format!("would become a number in a column of type {}", to.declared))
     }
 
     /// Cuts to `length` characters, and pads to it if `padded`.
@@ -65,7 +112,9 @@ impl Value<'_> {
     pub(super) fn into_binary(mut self, bytes: Option<u64>, padded: bool) -> Self {
         let spell = self.spell();
         let longest = if let Kind::Binary { bytes, .. } = self.of.kind { bytes } else { None };
-        if !matches!(self.of.kind, Kind::Binary { .. } | Kind::Unknown | Kind::Other) {
+        if !matches!(self.of.kind, Kind::Binary { .. } | Kind::Unknown) {
+            let is_cast = self.dialect.can(Can::CastsAnythingToBytes) && self.exact_text().is_none();
+            self = if is_cast { self } else { self.textual() };
             self = self.apply(&spell.to_bytes);
         }
         if let Some(limit) = bytes.filter(|&limit| longest.is_none_or(|longest| longest > limit)) {

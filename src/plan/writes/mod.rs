@@ -5,6 +5,7 @@ mod combined;
 mod cycles;
 mod deletes;
 mod history;
+mod instants;
 mod late;
 mod parents;
 mod parking;

@@ -85,7 +85,7 @@ fn spare(changes: Changes, to: Destination, field: &Field) -> Option<Spare> {
         Kind::Text { chars, .. } => marked(*chars),
         Kind::Binary { bytes, .. } => spell.to_bytes.of([&marked(*bytes)]),
         kind if kind.is_dated() => spell.add_days.of([&extreme("MAX"), &n]),
-        kind if kind.is_number() => match number_range(kind) {
+        kind if kind.is_number() => match number_range(column) {
             Some((_, highest)) => case(
                 [(extreme("MAX").at_most(number(highest).minus(&n)), extreme("MAX").plus(&n))],
                 Some(extreme("MIN").minus(&n)),

@@ -1,6 +1,8 @@
 //! Rows that arrive in the target, or change there.
 
-use super::{columns, combined::combined_upsert, history, in_batches, parents, parking::parking, picked_rows};
+use super::{
+    columns, combined::combined_upsert, history, in_batches, instants, parents, parking::parking, picked_rows,
+};
 use crate::{
     plan::{
         FirstLoad, Op, Sharing, Step,
@@ -40,7 +42,7 @@ pub fn upserts(changes: Changes, may_combine: bool) -> Upserts {
                 .push(Step::write(purpose, insert(changes, to, rows, columns::moved(changes, op))).needs(&[op]));
         }
         if let Some(combined) = combined_upsert(changes, to).filter(|_| may_combine) {
-            steps.updates.extend(combined.revives_apart.then(|| update(changes, to, Op::Revive)));
+            steps.updates.extend(combined.revives_apart.then(|| update(changes, to, Op::Revive)).unwrap_or_default());
             steps.inserts.push(Step { first_load: plain_load(changes, to), ..combined.step });
             continue;
         }
@@ -60,11 +62,11 @@ pub(super) fn updates_late(changes: Changes) -> bool {
 }
 
 pub(super) fn updates(changes: Changes, to: Destination) -> Vec<Step> {
-    changes.rewriting_ops().into_iter().rev().map(|op| update(changes, to, op)).collect()
+    changes.rewriting_ops().into_iter().rev().flat_map(|op| update(changes, to, op)).collect()
 }
 
 /// Rewrites the rows that exist: `Update` those that differ, `Revive` those that were soft-deleted.
-fn update(changes: Changes, to: Destination, op: Op) -> Step {
+fn update(changes: Changes, to: Destination, op: Op) -> Vec<Step> {
     let (target, name) = (changes.target, changes.cx.label(&to.table.name));
     let incoming = changes
         .for_joining(changes.incoming(S, &[op]))
@@ -80,11 +82,10 @@ fn update(changes: Changes, to: Destination, op: Op) -> Step {
             incoming.filter(target.is_live(T)).filter([any(changes.source.differs(S, T))]),
         ),
     };
-    in_batches(
-        changes,
-        &[op],
-        Step::write(purpose, picked_rows(changes, to.table, picked).update(columns::rewritten(changes, op))),
-    )
+    let set = columns::rewritten(changes, op);
+    let correction = instants::correction(changes, to, op, &set).map(|step| step.needs(&[op]));
+    let update = Step::write(purpose, picked_rows(changes, to.table, picked).update(set));
+    [in_batches(changes, &[op], update)].into_iter().chain(correction).collect()
 }
 
 /// Those of the rows `S` whose key the table lacks.
