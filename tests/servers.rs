@@ -319,9 +319,7 @@ fn a_statement_may_outlast_the_query_timeout_of_oceanbase() {
                     .iter()
                     .for_each(|statement| drop(host.query(statement))),
                 Some(Format::Single) => drop(host.query(&printed)),
-                Some(_procedure) => {
-                    db.run_script(&format!("{printed}\n{limit}\nCALL rowsync_job();"), true).unwrap()
-                }
+                Some(_procedure) => db.run_script(&format!("{printed}\n{limit}\nCALL rowsync_job();"), true).unwrap(),
             }
             assert_eq!(db.value("select count(*) from t"), "2", "{format:?}");
         }

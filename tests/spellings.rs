@@ -39,8 +39,7 @@ fn database(engine: &'static str) -> Database {
 }
 
 fn by_hand(sql: &str) -> String {
-    sql.replace(":text", &format!("'{}'", TEXT.replace('\'', "''")))
-        .replace(":number", "1")
+    sql.replace(":text", &format!("'{}'", TEXT.replace('\'', "''"))).replace(":number", "1")
 }
 
 /// Each as text.
@@ -54,7 +53,9 @@ fn accepted_lines(db: &Database) -> Vec<String> {
     let lines = include_str!("spellings/all.sql").lines().chain(own.lines());
     lines
         .map(|line| format!("cast(({}\n) as {text_type})", line.replace('⏎', "\n")))
-        .filter(|sql| db.client.try_query(&format!("insert into tried select {} from s where {SAMPLE}", by_hand(sql))).is_ok())
+        .filter(|sql| {
+            db.client.try_query(&format!("insert into tried select {} from s where {SAMPLE}", by_hand(sql))).is_ok()
+        })
         .collect()
 }
 
@@ -75,7 +76,10 @@ struct Trial {
 /// The places that give values: each line fills a column of `t`.
 fn value_trials(db: &Database, lines: &[String]) -> Vec<Trial> {
     let columns = (0..lines.len()).map(|at| format!("c{at}")).collect_vec();
-    db.execute(&format!("drop table if exists t;\ncreate table t (id int primary key, {} text);", columns.join(" text, ")));
+    db.execute(&format!(
+        "drop table if exists t;\ncreate table t (id int primary key, {} text);",
+        columns.join(" text, ")
+    ));
     let named = lines.iter().zip(&columns).map(|(sql, column)| format!("{sql} as {column}")).join(", ");
     let query = format!("select id, {named} from s where {SAMPLE}");
     let map: serde_json::Map<_, _> = columns.into_iter().zip(lines.iter().map(|sql| json!(sql))).collect();
@@ -104,7 +108,8 @@ fn picks_the_second(db: &Database, lines: &[String], table: &str) -> String {
         false => format!("id || {}", parts.collect_vec().join(" || ")),
     };
     db.execute(&format!("drop table if exists {table};"));
-    db.client.query(&format!("create table {table} as select {} as joined from s where id % 4000 = 2", by_hand(&joined)));
+    db.client
+        .query(&format!("create table {table} as select {} as joined from s where id % 4000 = 2", by_hand(&joined)));
     format!("case when {SAMPLE} then {joined} in (select joined from {table}) else false end")
 }
 
@@ -114,7 +119,11 @@ fn choice_trials(db: &Database, lines: &[String]) -> Vec<Trial> {
     // A row on its way into a table has neither that table's name nor a row id.
     let portable = per_row.iter().filter(|sql| !has_word(sql, "s|_?rowid_?|oid")).cloned().collect_vec();
     let (picks, picks_anywhere) = (picks_the_second(db, &per_row, "wanted"), picks_the_second(db, &portable, "placed"));
-    let stored = per_row.iter().filter(|sql| !has_word(sql, r"_?rowid_?|oid|from s|to_jsonb|row_to_json")).cloned().collect_vec();
+    let stored = per_row
+        .iter()
+        .filter(|sql| !has_word(sql, r"_?rowid_?|oid|from s|to_jsonb|row_to_json"))
+        .cloned()
+        .collect_vec();
     let picks_stored = picks_the_second(db, &stored, "owned");
     let expected = db.query("select id from s where id % 4000 = 2 order by id");
     let sampled = json!({"table": "s", "where": SAMPLE});
@@ -131,7 +140,13 @@ fn choice_trials(db: &Database, lines: &[String]) -> Vec<Trial> {
     let dedupe = format!("case when {picks} then 0 else 1 end, id");
     let shards = json!({"tables": "u{0..1}", "shard_by": format!("case when {picks_anywhere} then 0 else 1 end")});
     vec![
-        trial("source.where", &per_row, json!({"source": {"table": "s", "where": picks}, "target": "u0"}), clear, filled),
+        trial(
+            "source.where",
+            &per_row,
+            json!({"source": {"table": "s", "where": picks}, "target": "u0"}),
+            clear,
+            filled,
+        ),
         trial(
             "dedupe",
             &per_row,
@@ -170,7 +185,8 @@ impl Trial {
             return Some(format!("other rows, by one of the lines from {:?} on", self.lines[0]));
         }
         let cells = |rows: &Rows| rows.iter().flat_map(|row| row.clone().into_iter().enumerate()).collect_vec();
-        let ((at, found), (_, expected)) = cells(&found).into_iter().zip(cells(&self.expected)).find(|(a, b)| a != b)?;
+        let ((at, found), (_, expected)) =
+            cells(&found).into_iter().zip(cells(&self.expected)).find(|(a, b)| a != b)?;
         Some(format!("{found:?} for {expected:?} at {:?}", self.lines[at.saturating_sub(1)]))
     }
 }
@@ -210,9 +226,12 @@ fn a_piece_of_sql_means_what_it_means_by_hand() {
 
 #[test]
 fn a_variable_that_is_never_used_is_an_error() {
-    let db = Database::with("sqlite", "create table s (id int primary key, v text);
+    let db = Database::with(
+        "sqlite",
+        "create table s (id int primary key, v text);
  create table people (id int primary key);
- create table t (id int primary key);");
+ create table t (id int primary key);",
+    );
     let cases: [(&str, &[&str], Option<&str>); 6] = [
         ("v = :day", &["--var", "day=a"], None),
         ("v = :day or v = ':day'", &[], None),

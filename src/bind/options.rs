@@ -205,6 +205,11 @@ impl Binder<'_> {
                 spec.update_columns.is_some() && matches!(mode, Mode::Overwrite | Mode::Reload | Mode::History),
                 "a mode that writes whole rows",
             ),
+            (
+                "source.tables",
+                sync.source.shard_count() > 1 && sync.row_fragments().any(|fragment| fragment.reads_system_column),
+                "a system column, such as rowid, in `map` or `dedupe`",
+            ),
             ("target.tables", sync.is_sharded() && mode == Mode::History, "`mode: history`"),
         ];
         match conflicts.iter().find(|(_, conflicts, _)| *conflicts) {

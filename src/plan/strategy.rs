@@ -86,7 +86,10 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
             sync.table().has_triggers_or_rules() && !sync.key.is_empty(),
             (true, "the rows that triggers see are checked afterwards"),
         ),
-        (sync.reject.is_some() && !changes.guarded_unique_keys().is_empty(), (true, "a clash on a unique index is rejected")),
+        (
+            sync.reject.is_some() && !changes.guarded_unique_keys().is_empty(),
+            (true, "a clash on a unique index is rejected"),
+        ),
         (cascade.is_tangled(), (true, "deletes cascade along many foreign keys")),
         (has_mark && sync.mode == Mode::Changes, (true, "direct deletes would count the whole target")),
         (

@@ -13,6 +13,7 @@ const INFIX_PHRASES: [&str; 6] =
     ["at time zone", "similar to", "similar", "member of", "between symmetric", "between asymmetric"];
 /// Before an operand.
 const PREFIX: &str = "not case when distinct distinctrow all both leading trailing from variadic where";
+const PREFIX_PHRASES: [&str; 3] = ["order by", "partition by", "collation for"];
 /// The same, but also names for a column on some server.
 const UNRESERVED_PREFIX: &str = "interval binary prior";
 /// They stand where an operand would.
@@ -115,7 +116,7 @@ impl<'a> Operands<'a> {
         if word.is_any(PREFIX) || word.is_any(UNRESERVED_PREFIX) && rest.first().is_some_and(starts_operand) {
             return rest;
         }
-        if let Some(rest) = after(nodes, "order by").or_else(|| after(nodes, "partition by")) {
+        if let Some(rest) = PREFIX_PHRASES.iter().find_map(|phrase| after(nodes, phrase)) {
             return rest;
         }
         self.wants_operand = false;

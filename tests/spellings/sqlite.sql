@@ -66,7 +66,7 @@ date(at, '+1 day')
 date(at, '+' || day || ' days', 'start of month')
 time(at)
 strftime('%Y-%m-%d %H:%M', at)
-julianday(at) - julianday('2020-01-01')
+round(julianday(at) - julianday('2020-01-01'), 3)
 unixepoch(at)
 current_date > at
 json_object('n', n, 'v', v)

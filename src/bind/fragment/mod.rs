@@ -52,6 +52,8 @@ pub struct Fragment {
     pub is_volatile: bool,
     /// Its text still names the owner, as in `to_jsonb(feed)` or in a qualified piece.
     pub names_owner: bool,
+    /// It uses a column such as `rowid`, which only the table itself has.
+    pub reads_system_column: bool,
     reads_whole_row: bool,
     /// `None` unless it was read from the spec.
     stored: Option<String>,

@@ -15,9 +15,10 @@ use crate::{
     },
 };
 
-/// Values and system columns that no catalog lists.
-const BARE_WORDS: &str = "sysdate systimestamp current_user current_role current_schema system_user user rowid _rowid \
-    _rowid_ oid rownum ora_rowscn ctid tableoid xmin xmax cmin cmax row_start row_end";
+/// Values that are written like columns.
+const BARE_VALUES: &str = "sysdate systimestamp current_user current_role current_schema system_user user rownum";
+/// Columns that no catalog lists.
+const SYSTEM_COLUMNS: &str = "rowid _rowid _rowid_ oid ora_rowscn ctid tableoid xmin xmax cmin cmax row_start row_end";
 
 /// A path that names a column of the owner.
 pub struct Reference {
@@ -234,7 +235,7 @@ impl<'a> Resolver<'a> {
         }
         match column {
             Some(column) => self.refer(path, column),
-            None if name.is_any(BARE_WORDS) && !owner.is_renamed => self.facts.names_owner = true,
+            None if name.is_any(SYSTEM_COLUMNS) => self.system_column(name, owner)?,
             None => return Err(no_such_column(owner.name, &name.unquoted(), owner.columns)),
         }
         Ok(())
@@ -261,7 +262,8 @@ impl<'a> Resolver<'a> {
             }
             Some(column) => self.refer(path, column),
             None if is_row => self.whole_row()?,
-            None if self.depth > 0 || name.is_any(BARE_WORDS) => {}
+            None if self.depth == 0 && name.is_any(SYSTEM_COLUMNS) => self.system_column(name, owner)?,
+            None if self.depth > 0 || name.is_any(BARE_VALUES) => {}
             None => return Err(no_such_column(owner.name, &spelled(path).replace(['`', '"'], ""), owner.columns)),
         }
         Ok(())
@@ -271,7 +273,7 @@ impl<'a> Resolver<'a> {
         let folded = name.name(self.dialect);
         match find_column(owner.columns, &folded) {
             Some(column) => Some(column.name.clone()),
-            None => Some(folded).filter(|_| owner.open && !name.is_any(BARE_WORDS)),
+            None => Some(folded).filter(|_| owner.open && !name.is_any(BARE_VALUES) && !name.is_any(SYSTEM_COLUMNS)),
         }
     }
 
@@ -279,6 +281,15 @@ impl<'a> Resolver<'a> {
         let in_subquery = self.depth > 0;
         self.facts.names_owner |= in_subquery;
         self.references.insert(path[0].at, Reference { end: path[path.len() - 1].end, column, in_subquery });
+    }
+
+    fn system_column(&mut self, name: &Node, owner: Owner) -> Result<()> {
+        if owner.is_renamed {
+            let (word, table) = (name.text, owner.name);
+            return Err(Error::invalid(format!("the system column `{word}` of `{table}` cannot be used here")));
+        }
+        (self.facts.names_owner, self.facts.reads_system_column) = (true, true);
+        Ok(())
     }
 
     fn whole_row(&mut self) -> Result<()> {

@@ -16,7 +16,10 @@ impl Changes<'_> {
         let judged = [self.judged, &[self.index]].concat();
         let judging = Changes { judged: &judged, ..self.in_ranges_if(false) };
         let is_upsert = self.sync.op.as_ref().map(|_| row.own("rowsync_deletes").equals(0));
-        let faults = judging.orphan_reasons(row).into_iter().chain(self.rejects_clashes().then(|| judging.clash_reasons(row)).into_iter().flatten());
+        let faults = judging
+            .orphan_reasons(row)
+            .into_iter()
+            .chain(self.rejects_clashes().then(|| judging.clash_reasons(row)).into_iter().flatten());
         faults.map(|(is_faulty, reason)| (all(is_upsert.iter().cloned().chain([is_faulty])), reason)).collect()
     }
 

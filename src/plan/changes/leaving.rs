@@ -27,8 +27,8 @@ impl Changes<'_> {
 
     /// The source rows `S`, ready to be joined to the target in a write.
     pub fn for_joining(self, rows: Select) -> Select {
-        let is_looked_up = self.target_leads() && self.store.changes.is_none();
-        if is_looked_up { self.source.for_lookup(rows, S, self.sync.key_fields()) } else { rows }
+        let may_need_copy = (self.target_leads() || self.source.consults_target()) && self.store.changes.is_none();
+        if may_need_copy { self.source.for_lookup(rows, S, self.sync.key_fields()) } else { rows }
     }
 
     /// Holds when no source row has the key of the target's `row`.

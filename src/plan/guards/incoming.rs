@@ -84,8 +84,7 @@ fn reject_limit(changes: Changes) -> Vec<Step> {
 
 /// The ops whose rows are written with the source's values, if there are any.
 fn copying_ops(changes: Changes) -> Option<Vec<Op>> {
-    Some(changes.applied_of(&[Op::Insert, Op::Revive, Op::Update]))
-        .filter(|ops| !ops.is_empty())
+    Some(changes.applied_of(&[Op::Insert, Op::Revive, Op::Update])).filter(|ops| !ops.is_empty())
 }
 
 fn parents(changes: Changes) -> Option<Step> {

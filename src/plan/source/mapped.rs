@@ -138,9 +138,9 @@ impl Source<'_> {
 
     /// The rows `id` for looking up by `fields`, one outer row at a time.
     pub fn for_lookup<'f>(self, rows: Select, id: RowId, fields: impl IntoIterator<Item = &'f Field>) -> Select {
-        let needs_copy = self.cx.spell.materialize.is_some()
-            && !self.is_indexed_on(fields)
-            && (!self.cx.can(Can::HashJoins) || self.sync.dedupe.is_empty());
+        let is_slow = !self.is_indexed_on(fields) && (!self.cx.can(Can::HashJoins) || self.sync.dedupe.is_empty());
+        // A write may read its own table only through a stored copy.
+        let needs_copy = self.cx.spell.materialize.is_some() && (is_slow || self.consults_target());
         if needs_copy { rows.column(id.star()).stored().nested(id) } else { rows }
     }
 }

@@ -66,6 +66,11 @@ impl Source<'_> {
         Some(any([Some(value.at_least(&starts[shard])), is_unmarked, is_absent].into_iter().flatten()))
     }
 
+    /// Whether the rows that this run reads depend on what the target has.
+    pub fn consults_target(self) -> bool {
+        matches!(self.reads, Reads::Since { and_absent: true, .. })
+    }
+
     /// With `dedupe`, a row that this run does not read can beat one that it does.
     pub fn ranks_unread_rows(self) -> bool {
         let (Reads::Since { .. }, Some(mark), Some(first)) =

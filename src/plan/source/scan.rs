@@ -33,8 +33,13 @@ pub enum Needs {
 }
 
 /// Values that depend on other rows are computed once, over the whole source, and then read as columns.
+/// So are those of system columns, which that layer would hide.
+fn is_computed_first(sync: &BoundSync, fragment: &Fragment) -> bool {
+    fragment.sees_other_rows || fragment.reads_system_column && sync.sees_other_rows()
+}
+
 fn whole_source_values(sync: &BoundSync) -> impl Iterator<Item = (Name, &Fragment)> {
-    let fragments = sync.row_fragments().filter(|fragment| fragment.sees_other_rows).enumerate();
+    let fragments = sync.row_fragments().filter(|fragment| is_computed_first(sync, fragment)).enumerate();
     fragments.map(|(at, fragment)| (Name::new(&format!("rowsync_value_{}", at + 1)), fragment))
 }
 
@@ -48,7 +53,7 @@ fn as_typed(sync: &BoundSync, fragment: &Fragment) -> Expr {
 
 /// The value of a fragment of `map` or `dedupe` in the row `OWN`.
 pub fn evaluate(sync: &BoundSync, fragment: &Fragment) -> Expr {
-    let mut computed = whole_source_values(sync).filter(|_| fragment.sees_other_rows);
+    let mut computed = whole_source_values(sync).filter(|_| is_computed_first(sync, fragment));
     match computed.find(|(_, other)| std::ptr::eq(*other, fragment)) {
         Some((name, _)) => OWN.get(&name),
         None => as_typed(sync, fragment),
