@@ -36,6 +36,7 @@ spell:
   # A conversion of other bytes would fail the statement.
   is_utf8: >-
     HEX(<value>) REGEXP '^(?:[0-7].|(?:C[2-9A-F]|D.|E0(?=[AB])..|ED(?=[89])..|E[1-9ABCEF][89AB].|(?:F0[9AB]|F[1-3][89AB]|F48).[89AB].)[89AB].)*+$'
+  garbled: REGEXP_REPLACE(CONVERT(<value> USING <charset>), '[^\\x{0}-\\x{FFFF}]', '?')
   is_uuid: <value> REGEXP '^[0-9a-fA-F](-?[0-9a-fA-F]){31}$(?!.|[[:space:]])'
   is_inet4: IS_IPV4(<value>)
   is_inet6: IS_IPV6(<value>)

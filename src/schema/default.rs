@@ -39,7 +39,11 @@ impl ColumnDefault {
     /// From its exact bytes, which are UTF-8 unless the column is binary.
     pub fn of_bytes(bytes: &[u8], kind: &Kind, dialect: &Dialect) -> Self {
         match (kind, str::from_utf8(bytes)) {
-            (Kind::Binary { .. }, _) => Self::Constant(format!("X'{:02X}'", bytes.iter().format(""))),
+            (Kind::Binary { bytes: length, padded }, _) => {
+                let padded_length = length.filter(|_| *padded).unwrap_or(0) as usize;
+                let stored = bytes.iter().pad_using(padded_length, |_| &0);
+                Self::Constant(format!("X'{:02X}'", stored.format("")))
+            }
             (_, Ok(text)) => Self::Constant(text_literal(text, dialect)),
             (_, Err(_)) => Self::Unreadable,
         }

@@ -89,7 +89,7 @@ impl Catalog {
             .tables
             .iter()
             .filter_map(|name| self.find(name, &printer.dialect).ok()?)
-            .filter(|table| !table.is_view)
+            .filter(|table| !table.is_view && !table.row_security)
             .map(|table| table.name.clone())
             .unique()
             .collect();

@@ -105,17 +105,21 @@ fn count_by_op(changes: Changes, purpose: impl Into<String>, rows: Rows) -> Step
     changes.count(purpose, Select { group_by: vec![op.clone()], ..rows.aliased(id).rows().columns([op, count_all()]) })
 }
 
-/// Stores the bad rows of a large source, so that counting, showing and keeping them take one read.
+/// Stores the bad rows, so that counting, showing and keeping them take one read. A query does not tell the type in
+/// which its watermark could be stored.
 fn store_rejects(changes: Changes) -> Option<(Step, TableName)> {
-    let (cx, sharing) = (changes.cx, Some(changes.source_sharing()).filter(Sharing::is_shared)?);
+    let (cx, sync, sharing) = (changes.cx, changes.sync, changes.source_sharing());
     let (rows, reason) = changes.in_ranges_if(sharing.is_ranged()).rejected(Detail::Everything)?;
-    let shape = own_table(
-        cx,
-        TableName::default(),
-        &["rowsync_reason", "rowsync_row"].map(|name| (name, &cx.dialect.own_types.text)),
-    );
-    let work = tables::work_table(cx, changes.sync, ("work", "rejects"), shape, cx.settings.workers > 1);
-    let values = vec![Assignment::own("rowsync_reason", reason), Assignment::own("rowsync_row", S.own("rowsync_row"))];
+    if sync.watermark.as_ref().is_some_and(|mark| mark.column.declared.is_empty()) {
+        return None;
+    }
+    let has_origin = sync.watermark.is_some() && sync.source.shard_count() > 1;
+    let texts = ["rowsync_reason", "rowsync_row"].into_iter().chain(has_origin.then_some("rowsync_origin"));
+    let mut shape = own_table(cx, TableName::default(), &texts.map(|name| (name, &cx.dialect.own_types.text)).collect_vec());
+    shape.columns.extend(sync.watermark.iter().map(|mark| mark.column.values_as("rowsync_mark")));
+    let copied = shape.columns[1..].iter().map(|column| Assignment::new(&column.name, S.column(&column.name)));
+    let values = [Assignment::own("rowsync_reason", reason)].into_iter().chain(copied).collect();
+    let work = tables::work_table(cx, sync, ("work", "rejects"), shape, cx.settings.workers > 1 && sharing.is_shared());
     Some((tables::fill("Find the bad rows", &work, values, rows).shared(sharing), work.table.name))
 }
 
