@@ -32,11 +32,22 @@ settings_for:
   recursion: {cte_max_recursion_depth: null, max_recursive_iterations: "1000000"}
   statement_timeout: {max_execution_time: null, max_statement_time: <seconds>}
 
+formats:
+  # A conversion that loses a character fails a write, even where it only serves a test.
+  repertoires:
+    ascii: '(?-i)^[\x00-\x7F]*+$'
+    latin1: '(?-i)^[\x00-\x7F\x81\x8D\x8F\x90\x9D\xA0-\xFF€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]*+$'
+    ucs2: &basic_plane '(?-i)^[\x00-\x{FFFF}]*+$'
+    utf8mb3: *basic_plane
+
 spell:
   # A conversion of other bytes would fail the statement.
   is_utf8: >-
     HEX(<value>) REGEXP '^(?:[0-7].|(?:C[2-9A-F]|D.|E0(?=[AB])..|ED(?=[89])..|E[1-9ABCEF][89AB].|(?:F0[9AB]|F[1-3][89AB]|F48).[89AB].)[89AB].)*+$'
   garbled: REGEXP_REPLACE(CONVERT(<value> USING <charset>), '[^\\x{0}-\\x{FFFF}]', '?')
+  near_clock_change: >-
+    TIMESTAMPDIFF(MINUTE, FROM_UNIXTIME(GREATEST(UNIX_TIMESTAMP(<value>), 7200) - 7200),
+    FROM_UNIXTIME(LEAST(UNIX_TIMESTAMP(<value>) + 7200, 2147483647))) <> 240
   is_uuid: <value> REGEXP '^[0-9a-fA-F](-?[0-9a-fA-F]){31}$(?!.|[[:space:]])'
   is_inet4: IS_IPV4(<value>)
   is_inet6: IS_IPV6(<value>)

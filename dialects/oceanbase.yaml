@@ -46,7 +46,15 @@ errors:
 locked_rows:
   by_direct_writes: null
 
+types:
+  array: collection
+  vector: collection
+
 spell:
+  show_collection: CONCAT('[', array_to_string(<value>, ',', 'NULL'), ']')
+  # A conversion of other bytes would fail the statement.
+  is_utf8: >-
+    HEX(<value>) REGEXP '^(?:[0-7].|(?:C[2-9A-F]|D.|E0(?=[AB])..|ED(?=[89])..|E[1-9ABCEF][89AB].|(?:F0[9AB]|F[1-3][89AB]|F48).[89AB].)[89AB].)*+$'
   zoned_overflow: null
   is_enum_error: <value> + 0 = 0
   table_options: null

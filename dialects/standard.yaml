@@ -92,6 +92,7 @@ spell:
   assign: SET rowsync_<name> = <value>
 
   lob_distinct: <a> IS DISTINCT FROM <b>
+  show_collection: CAST(<value> AS text)
   show_opaque: CAST(<value> AS text)
   matches: REGEXP_LIKE(<value>, <pattern>)
   is_json: <value> IS JSON

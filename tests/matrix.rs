@@ -133,7 +133,7 @@ impl Matrix {
             "sqlite" => format!("typeof({column}) || ' ' || quote({column})"),
             // Its UPDATE takes 1 and 1.0 for the same document.
             "mysql" if declared == "json" => format!("REPLACE({column}, '.0', '')"),
-            _ if declared.starts_with("timestamp") => format!("UNIX_TIMESTAMP({column})"),
+            "mysql" | "mariadb" if declared.starts_with("timestamp") => format!("UNIX_TIMESTAMP({column})"),
             _ if declared.starts_with("float") => format!("{column} + 0e0"),
             _ if declared.starts_with("bit") => format!("{column} + 0"),
             _ if has_match("^(binary|varbinary|blob|geometry|point)", declared) => format!("HEX({column})"),
@@ -296,7 +296,7 @@ impl Truth<'_> {
         let given = &self.source[&id];
         match (copied, self.by_hand.get(&id)) {
             (None, _) => self.is_valid(id).then(|| "rejected, though it fits".into()),
-            (Some(copied), _) if copied.shown.is_none() && given.shown.is_some() => Some("became NULL".into()),
+            (Some(copied), _) if copied.shown.is_none() => given.shown.as_ref().map(|_| "became NULL".into()),
             (Some(copied), Some(by_hand)) if copied == by_hand => None,
             (Some(copied), None) if copied.shown == given.shown => None,
             (Some(copied), by_hand) => {

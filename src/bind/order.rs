@@ -207,34 +207,43 @@ impl<'a> Uses<'a> {
         by_key.chain(by_trigger).chain(by_spec).chain(by_deletes).collect()
     }
 
-    /// A constraint that would close a cycle is left out.
+    /// Syncs in a cycle stay together, and there a constraint that would close the cycle is left out.
     fn sorted(&self) -> Vec<usize> {
-        let constraints = self.constraints();
-        let components = kosaraju_scc(&DiGraphMap::<usize, ()>::from_edges(&constraints));
-        let component: HashMap<_, _> =
-            components.iter().enumerate().flat_map(|(at, syncs)| syncs.iter().map(move |&sync| (sync, at))).collect();
-        let mut in_cycles = DiGraphMap::<usize, ()>::new();
-        let mut predecessors = vec![Vec::new(); self.syncs.len()];
+        let (constraints, count) = (self.constraints(), self.syncs.len());
+        // A group goes by its first sync.
+        let mut group_of = (0..count).collect_vec();
+        for cycle in kosaraju_scc(&DiGraphMap::<usize, ()>::from_edges(&constraints)) {
+            let first = cycle.iter().copied().min().unwrap_or_default();
+            cycle.into_iter().for_each(|sync| group_of[sync] = first);
+        }
+        let (mut between_groups, mut in_groups) = (Vec::new(), DiGraphMap::<usize, ()>::new());
         for (before, after) in constraints {
-            if component[&before] == component[&after] {
-                if has_path_connecting(&in_cycles, after, before, None) {
-                    continue;
-                }
-                in_cycles.add_edge(before, after, ());
-            }
-            predecessors[after].push(before);
-        }
-        predecessors.iter_mut().for_each(|earlier| earlier.sort_by(|a, b| b.cmp(a)));
-        let (mut order, mut is_placed) = (Vec::new(), vec![false; self.syncs.len()]);
-        let mut pending = (0..self.syncs.len()).rev().collect_vec();
-        while let Some(&sync) = pending.last() {
-            if let Some(earlier) = predecessors[sync].pop() {
-                pending.push(earlier);
-            } else {
-                pending.pop();
-                order.extend((!std::mem::replace(&mut is_placed[sync], true)).then_some(sync));
+            if group_of[before] != group_of[after] {
+                between_groups.push((group_of[before], group_of[after]));
+            } else if !has_path_connecting(&in_groups, after, before, None) {
+                in_groups.add_edge(before, after, ());
             }
         }
-        order
+        let within = in_order(count, in_groups.all_edges().map(|(before, after, ())| (before, after)));
+        let mut members = within.into_iter().into_group_map_by(|&sync| group_of[sync]);
+        in_order(count, between_groups).into_iter().filter_map(|group| members.remove(&group)).flatten().collect()
     }
+}
+
+/// The numbers below `count`, ascending unless a pair says that its first comes before its second.
+fn in_order(count: usize, pairs: impl IntoIterator<Item = (usize, usize)>) -> Vec<usize> {
+    let mut predecessors = vec![Vec::new(); count];
+    pairs.into_iter().for_each(|(before, after)| predecessors[after].push(before));
+    predecessors.iter_mut().for_each(|earlier| earlier.sort_by(|a, b| b.cmp(a)));
+    let (mut order, mut is_placed) = (Vec::new(), vec![false; count]);
+    let mut pending = (0..count).rev().collect_vec();
+    while let Some(&next) = pending.last() {
+        if let Some(earlier) = predecessors[next].pop() {
+            pending.push(earlier);
+        } else {
+            pending.pop();
+            order.extend((!std::mem::replace(&mut is_placed[next], true)).then_some(next));
+        }
+    }
+    order
 }

@@ -104,6 +104,9 @@ pub struct Formats {
     pub last_instant: Option<u64>,
     /// For a TIME that holds more than a time of day.
     pub duration: Option<String>,
+    /// By character set, the texts that it can hold.
+    #[serde(default)]
+    pub repertoires: HashMap<String, String>,
 }
 
 /// What a run locks besides the rows that it changes, in words.

@@ -88,6 +88,7 @@ spellings! {
         show(value);
         show_bytes(value);
         show_opaque(value);
+        show_collection(value);
         row_text(members);
         row_member(name, value);
         row_separator();

@@ -45,6 +45,8 @@ pub enum Kind {
     Set(Vec<String>),
     /// A large object, which has no `=`.
     Lob,
+    /// An array or a vector on an engine that casts neither to anything.
+    Collection,
     /// Any other declared type, such as a geometry, an array or a UUID.
     Other,
     /// An expression, or a column known by name only.
@@ -129,6 +131,7 @@ impl Kind {
             "set" => Self::Set(members(arguments)),
             // Only a dialect's own types lead here.
             "lob" if dialect.is_none() => Self::Lob,
+            "collection" if dialect.is_none() => Self::Collection,
             _ => Self::Other,
         }
     }

@@ -84,3 +84,19 @@ deletes-cascade-through-a-tangle:
         delete from s where id = 1;
       run: {args: [--strategy, direct], inserted: 1, deleted: 1, cascaded: 6}
       rows: {select id from c4: [[3]], select count(*) from c5: [[0]]}
+
+a-cycle-stays-together-when-another-sync-needs-a-wave-of-its-own:
+  engines: [mysql, oceanbase, mariadb, postgres]
+  setup: |
+    create table s (id int primary key, other int);
+    create table store (id int primary key, other int not null);
+    create table staff (id int primary key, other int not null, foreign key (other) references store (id));
+    alter table store add foreign key (other) references staff (id);
+    create table first_copy (id int primary key, other int);
+    create table second_copy (id int primary key, other int);
+    insert into s values (1, 1);
+  spec:
+    defaults: {source: s, mode: mirror}
+    syncs: [{target: store}, {target: first_copy}, {source: first_copy, target: second_copy}, {target: staff}]
+  steps:
+    - run: {inserted: 4, plan: false}

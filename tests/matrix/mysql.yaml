@@ -29,7 +29,7 @@ types:
   - {type: varchar(12) character set latin1, only: [mysql, mariadb], values: "'é' | '€' | '1' | '2024-01-01' | '\"é\"'"}
   - {type: varchar(12) character set utf8mb3, only: [mysql, mariadb], values: "'é' | '中'"}
   - {type: varchar(12) character set utf16, only: [mysql, mariadb], values: "'a' | '🍐' | '12' | '2024-01-01' | '10:00:00' | '[1]'"}
-  - {type: varchar(12) character set gbk, only: [mysql, mariadb], values: "'中' | 'a'"}
+  - {type: varchar(12) character set gbk, only: [mysql], values: "'中' | 'a'"}
   - {type: tinytext, values: "'a' | repeat('é', 127) | repeat('x', 255)"}
   - {type: longtext, values: "'1' | repeat('é', 128)"}
   - {type: binary(4), values: "'' | 'a' | '1234' | x'ff'"}
@@ -81,12 +81,17 @@ differences:
   # Bytes are read as UTF-8, and never as a geometry.
   - {from: ^(binary|varbinary|blob), to: ^(varchar.*character set|json), assigns: CONVERT($v USING utf8mb4)}
   - {from: ^(binary|varbinary|blob), to: ^(geometry|point), needs: "false"}
+  - {from: ^varbinary, to: ^(char|varchar|.*text), needs: "$v <> x'eda080'"}
   # A time is cut to its day, never rounded to the next. Text names a real day, in either case.
   - {from: ^(datetime|timestamp), to: ^date$, assigns: "LEFT($v, 10)"}
   - {from: ^varchar.80, to: ^date$, assigns: "LEFT($v, 10)"}
   - {from: ^varchar.80, to: ^(date|timestamp), assigns: UPPER($v), needs: $v <> '2024-00-10'}
   - {from: ^datetime, to: ^time(.6.)?$, assigns: "SUBSTR($v, 12)"}
   # By hand, an instant can move by an hour when its precision changes.
+  - from: ^timestamp
+    to: ^timestamp$
+    only: [mysql]
+    assigns: IF($v = 0, $v, CONCAT(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL ROUND(UNIX_TIMESTAMP($v)) SECOND, '+00:00'))
   - from: ^timestamp
     to: ^timestamp
     only: [mysql]

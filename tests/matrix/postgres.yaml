@@ -67,3 +67,5 @@ differences:
   # A cast gives other text than the type's own output does.
   - {from: ^(boolean|character\(|inet), to: ^(json|xml|mood|bit varying), assigns: "$v::text"}
   - {from: ^(text|timestamp(\(0\))?)$, to: ^timestamp.* with, needs: "$v::text !~ '^2024-03-31 02'"}
+  # A day's end stays its end.
+  - {from: ^interval, to: "^time(.0.)?$", assigns: "$v::text::time"}

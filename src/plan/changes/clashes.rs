@@ -176,7 +176,8 @@ impl<'a> Changes<'a> {
             let is_known = (!sync.key.is_empty()).then(|| held(self.source.same_key(id, holder)).exists().as_flag());
             let is_ordered = |field: &&Field| {
                 sync.is_key(field)
-                    || sync.key.is_empty() && !matches!(field.column.kind, Kind::Other | Kind::Json | Kind::Lob)
+                    || sync.key.is_empty()
+                        && !matches!(field.column.kind, Kind::Other | Kind::Collection | Kind::Json | Kind::Lob)
             };
             let order = is_known
                 .into_iter()

@@ -115,7 +115,8 @@ fn store_rejects(changes: Changes) -> Option<(Step, TableName)> {
     }
     let has_origin = sync.watermark.is_some() && sync.source.shard_count() > 1;
     let texts = ["rowsync_reason", "rowsync_row"].into_iter().chain(has_origin.then_some("rowsync_origin"));
-    let mut shape = own_table(cx, TableName::default(), &texts.map(|name| (name, &cx.dialect.own_types.text)).collect_vec());
+    let mut shape =
+        own_table(cx, TableName::default(), &texts.map(|name| (name, &cx.dialect.own_types.text)).collect_vec());
     shape.columns.extend(sync.watermark.iter().map(|mark| mark.column.values_as("rowsync_mark")));
     let copied = shape.columns[1..].iter().map(|column| Assignment::new(&column.name, S.column(&column.name)));
     let values = [Assignment::own("rowsync_reason", reason)].into_iter().chain(copied).collect();

@@ -96,7 +96,9 @@ impl Source<'_> {
                 .map(|column| &column.kind)
             {
                 Some(kind) if kind.has_collation() => spell.to_text.of([&value]),
-                Some(kind @ (Kind::Binary { .. } | Kind::Bit | Kind::Other)) => show(self.cx.dialect, &value, kind),
+                Some(kind @ (Kind::Binary { .. } | Kind::Bit | Kind::Collection | Kind::Other)) => {
+                    show(self.cx.dialect, &value, kind)
+                }
                 _ => value,
             };
             spell.row_member.of([&text(name), &value])

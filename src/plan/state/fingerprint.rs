@@ -48,7 +48,7 @@ fn kind(kind: &Kind) -> String {
         Kind::Bit => "Bit".into(),
         Kind::Json => "Json".into(),
         Kind::Lob => "Lob".into(),
-        Kind::Other => "Other".into(),
+        Kind::Other | Kind::Collection => "Other".into(),
         Kind::Unknown => "Unknown".into(),
     }
 }

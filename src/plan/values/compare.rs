@@ -69,6 +69,7 @@ pub fn same_values<'c>(
 pub fn show(dialect: &Dialect, value: &Expr, kind: &Kind) -> Expr {
     match kind {
         Kind::Binary { .. } | Kind::Bit => dialect.spell.show_bytes.of([value]),
+        Kind::Collection => dialect.spell.show_collection.of([value]),
         Kind::Other => dialect.spell.show_opaque.of([value]),
         _ => dialect.spell.show.of([value]),
     }

@@ -14,7 +14,7 @@ const FALSE_WORDS: [&str; 6] = ["0", "f", "false", "n", "no", "off"];
 fn is_same_type(from: &Column, to: &Column) -> bool {
     from.kind == to.kind
         && match to.kind {
-            Kind::Other | Kind::Enum(_) | Kind::Bit => same_name(&from.declared, &to.declared),
+            Kind::Other | Kind::Collection | Kind::Enum(_) | Kind::Bit => same_name(&from.declared, &to.declared),
             Kind::Decimal { .. } | Kind::Float { .. } => {
                 from.digits() == to.digits() && (from.is_unsigned() || !to.is_unsigned())
             }
@@ -112,6 +112,9 @@ impl<'a> Value<'a> {
             Kind::Enum(_) if is_same_type => self.without_error_value().in_charset(to),
             Kind::Text { .. } | Kind::Set(_) if is_same_type => self.in_charset(to),
             _ if is_same_type => self,
+            _ if from.kind == Kind::Collection || to.kind == Kind::Collection && from.kind != Kind::Unknown => {
+                self.inconvertible(format!("is not a valid {}", to.declared))
+            }
             Kind::Bool => self.into_bool(),
             Kind::Bit => self.into_bits(to),
             kind if kind.is_number() => self.into_number(to),

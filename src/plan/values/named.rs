@@ -75,6 +75,12 @@ impl Value<'_> {
         value.only_if(valid, why, |value| value.apply_with(&spell.to_named, word(&to.declared)))
     }
 
+    /// Only NULL fits.
+    pub(super) fn inconvertible(self, why: String) -> Self {
+        let is_there = self.expr.is_not_null();
+        self.misfit(is_there, format!("{why}: make one under `map`")).becomes(null())
+    }
+
     fn into_shape(self, to: &Column, shape: &Expr, why: String) -> Self {
         let name = to.type_name();
         // A query's column is known only as a geometry or as bytes.
@@ -82,8 +88,7 @@ impl Value<'_> {
             return self;
         }
         if !is_spatial(&self.of) {
-            let is_there = self.expr.is_not_null();
-            return self.misfit(is_there, format!("{why}: make one under `map`")).becomes(null());
+            return self.inconvertible(why);
         }
         let is_collection = COLLECTIONS.contains(&name.as_str());
         let shapes = if is_collection { [&COLLECTIONS, &SHAPES[3..]].concat() } else { vec![name.as_str()] };

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     dialect::Can,
     schema::{Column, Kind},
-    sql::{Expr, all, call, number, word},
+    sql::{Expr, all, call, number, text, word},
 };
 
 impl Value<'_> {
@@ -20,14 +20,13 @@ impl Value<'_> {
             let text = value.exact_text().unwrap_or_else(|| spell.to_text.of([&value.expr]));
             value.cast(text)
         };
-        let valid = match &spell.is_utf8 {
-            Some(is_utf8) if self.of.kind.is_binary() => Some(is_utf8.of([&self.expr])),
-            Some(is_utf8) if is_spatial(&self.of) => Some(is_utf8.of([&spell.to_bytes.of([&self.expr])])),
-            _ => None,
-        };
-        self = match valid {
-            Some(valid) => self.only_if(valid, "is not UTF-8 text", to_text),
-            None => to_text(self.without_bits()),
+        self = match &spell.is_utf8 {
+            Some(is_utf8) if self.of.kind.is_binary() || is_spatial(&self.of) => {
+                let bytes = if is_spatial(&self.of) { self.apply(&spell.to_bytes) } else { self };
+                let valid = is_utf8.of([&bytes.expr]);
+                bytes.only_if(valid, "is not UTF-8 text", to_text)
+            }
+            _ => to_text(self.without_bits()),
         };
         self.of = Column { kind: Kind::TEXT, not_null: self.of.not_null, strict: true, ..Column::default() };
         self
@@ -82,12 +81,20 @@ impl Value<'_> {
         let other_charset = to.charset().filter(|&charset| self.of.charset() != Some(charset));
         let (Some(charset), Some(to_charset)) = (other_charset, &spell.to_charset) else { return self };
         let holds_everything = ["utf8mb4", "utf16", "utf32", "gb18030"].contains(&charset);
-        if let Some(loss) = spell.charset_loss.as_ref().filter(|_| !holds_everything) {
-            let lost = loss.of([&self.expr, &word(charset)]);
-            self = self.misfit(lost, format!("has characters that {charset} lacks"));
-        }
+        let (why, convert) =
+            (format!("has characters that {charset} lacks"), |value: Self| value.apply_with(to_charset, word(charset)));
         self.of.collation = Some(charset.to_owned());
-        self.apply_with(to_charset, word(charset))
+        match (self.dialect.formats.repertoires.get(charset), &spell.charset_loss) {
+            (Some(repertoire), _) => {
+                let valid = spell.matches.of([&to_charset.of([&self.expr, &word("utf8mb4")]), &text(repertoire)]);
+                self.only_if(valid, why, convert)
+            }
+            (None, Some(loss)) if !holds_everything => {
+                let lost = loss.of([&self.expr, &word(charset)]);
+                convert(self.misfit(lost, why))
+            }
+            _ => convert(self),
+        }
     }
 
     pub(super) fn into_text(self, to: &Column, chars: Option<u64>, bytes: Option<u64>, padded: bool) -> Self {
