@@ -48,6 +48,7 @@ spell:
   near_clock_change: >-
     TIMESTAMPDIFF(MINUTE, FROM_UNIXTIME(GREATEST(UNIX_TIMESTAMP(<value>), 7200) - 7200),
     FROM_UNIXTIME(LEAST(UNIX_TIMESTAMP(<value>) + 7200, 2147483647))) <> 240
+  sort_digest: SHA2(WEIGHT_STRING(RTRIM(<value>)), 256)
   is_uuid: <value> REGEXP '^[0-9a-fA-F](-?[0-9a-fA-F]){31}$(?!.|[[:space:]])'
   is_inet4: IS_IPV4(<value>)
   is_inet6: IS_IPV6(<value>)

@@ -43,6 +43,7 @@ templates:
 
 types:
   float: double
+  name: text(63)
   bit: other
   json: other
   jsonb: other
@@ -132,6 +133,7 @@ spell:
   work_table: UNLOGGED TABLE
   add_column: ALTER TABLE <table> ADD COLUMN IF NOT EXISTS <definition>
   drop_temporary_table: DROP TABLE IF EXISTS pg_temp.<table>
+  fire_deferred: SET CONSTRAINTS ALL IMMEDIATE
   analyze: ANALYZE <table>
   # One snapshot, so that a write touches exactly the rows that the guards counted.
   begin: BEGIN ISOLATION LEVEL REPEATABLE READ

@@ -88,8 +88,8 @@ spell:
   now: strftime('%Y-%m-%d %H:%M:%f', 'now', 'localtime')
   clock: strftime('%Y-%m-%d %H:%M:%f', 'now', 'localtime')
   now_to_precision: substr(<now>, 1, <length>)
-  # A time may be stored as text or as seconds.
-  subtract_seconds: CASE WHEN <value> = CAST(<value> AS NUMERIC) THEN <value> - <seconds> ELSE datetime(substr(<value>, 1, 19), '-<seconds> seconds') END
+  # A time may be stored as text or as seconds. Texts with offsets sort up to 26 hours out of order.
+  subtract_seconds: CASE WHEN <value> = CAST(<value> AS NUMERIC) THEN <value> - <seconds> ELSE datetime(substr(<value>, 1, 19), '-<seconds> seconds', iif(substr(<value>, 17) GLOB '*[-+Z]*', '-26 hours', '0 hours')) END
   is_past: CASE WHEN <value> = CAST(<value> AS NUMERIC) THEN <value> <= unixepoch() ELSE <value> <= <now> END
   earliest_time: "-9e999"
   lowest_number: "-9e999"

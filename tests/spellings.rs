@@ -51,7 +51,11 @@ fn accepted_lines(db: &Database) -> Vec<String> {
     };
     let text_type = if db.is_mysql_like() { "char" } else { "text" };
     let lines = include_str!("spellings/all.sql").lines().chain(own.lines());
+    // These two run a subquery for every row, before the filter, so a search of `s` itself takes minutes.
+    let is_affordable =
+        |line: &&str| !["mariadb", "oceanbase"].contains(&db.engine) || !has_word(line, "(from|join) s");
     lines
+        .filter(is_affordable)
         .map(|line| format!("cast(({}\n) as {text_type})", line.replace('⏎', "\n")))
         .filter(|sql| {
             db.client.try_query(&format!("insert into tried select {} from s where {SAMPLE}", by_hand(sql))).is_ok()
@@ -61,6 +65,14 @@ fn accepted_lines(db: &Database) -> Vec<String> {
 
 fn has_word(sql: &str, words: &str) -> bool {
     regex::Regex::new(&format!(r"(?i)\b({words})\b")).unwrap().is_match(sql)
+}
+
+/// A bare column beside rows of an unknown shape. On the target's side, rowsync asks for its table's name.
+fn is_ambiguous(sql: &str) -> bool {
+    has_word(
+        sql,
+        "values|generate_series|unnest|jsonb?_(each|array_elements)\\w*|string_to_table|regexp_split_to_table",
+    ) && has_word(sql, "select")
 }
 
 /// A sync that puts `lines` in one place of a spec.
@@ -117,11 +129,14 @@ fn picks_the_second(db: &Database, lines: &[String], table: &str) -> String {
 fn choice_trials(db: &Database, lines: &[String]) -> Vec<Trial> {
     let per_row = lines.iter().filter(|sql| !sql.contains(") over (")).cloned().collect_vec();
     // A row on its way into a table has neither that table's name nor a row id.
-    let portable = per_row.iter().filter(|sql| !has_word(sql, "s|_?rowid_?|oid")).cloned().collect_vec();
+    let portable =
+        per_row.iter().filter(|sql| !has_word(sql, "s|_?rowid_?|oid") && !is_ambiguous(sql)).cloned().collect_vec();
     let (picks, picks_anywhere) = (picks_the_second(db, &per_row, "wanted"), picks_the_second(db, &portable, "placed"));
     let stored = per_row
         .iter()
-        .filter(|sql| !has_word(sql, r"_?rowid_?|oid|from s|to_jsonb|row_to_json"))
+        .filter(|sql| {
+            !has_word(sql, r"_?rowid_?|oid|from s|to_jsonb|row_to_json|s\)\.n|having.*s\.n") && !is_ambiguous(sql)
+        })
         .cloned()
         .collect_vec();
     let picks_stored = picks_the_second(db, &stored, "owned");
@@ -170,7 +185,7 @@ impl Trial {
         db.execute(self.reset);
         let document = json!({
             "vars": {"text": TEXT, "number": 1},
-            "defaults": {"mode": "upsert", "new_columns": "ignore"},
+            "defaults": {"mode": "upsert", "new_columns": "ignore", "statement_timeout": "1m"},
             "post_sql": "select :text, :number",
             "syncs": [self.sync],
         });

@@ -215,6 +215,12 @@ impl BoundSync {
         self.row_fragments().chain(&self.source.filter).any(|fragment| fragment.sees_other_rows)
     }
 
+    /// Whether reading the same source again can give other rows.
+    pub fn is_volatile(&self) -> bool {
+        let mut fragments = self.row_fragments().chain(&self.source.filter).chain(&self.source.query);
+        fragments.any(|fragment| fragment.is_volatile || fragment.may_read_clock())
+    }
+
     /// The copied columns that a trigger of the target is known to set, each with that trigger.
     pub fn fields_set_by_triggers(&self) -> impl Iterator<Item = (&Field, &Trigger)> {
         let copied = self.fields.iter().filter(|field| !field.is_default);
@@ -266,6 +272,10 @@ impl BoundSync {
 
     pub fn writes_to(&self, table: &TableName) -> bool {
         self.target.tables.iter().any(|own| own.name == *table)
+    }
+
+    pub fn reads_own_target(&self) -> bool {
+        self.reads.iter().any(|table| self.writes_to(table))
     }
 
     pub fn applies(&self, operation: Operation) -> bool {

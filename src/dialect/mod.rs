@@ -126,6 +126,8 @@ pub enum Purpose {
     LargeTables,
     Watermark,
     Recursion,
+    /// The user's SQL calls GROUP_CONCAT, whose result is cut at a limit.
+    LongLists,
     LockTimeout,
     StatementTimeout,
 }

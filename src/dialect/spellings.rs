@@ -191,6 +191,9 @@ spellings! {
         bytes_literal(hex);
         to_charset(value, charset);
         charset_loss(value, charset);
+        /// Short, and the same for values that are equal. For an engine that sorts by the start of a long value.
+        sort_digest(value);
+        fire_deferred();
         /// A number of any scale.
         to_numeric(value);
         parse_datetime(value);

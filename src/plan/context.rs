@@ -6,7 +6,7 @@ use super::Step;
 use crate::{
     bind::{BoundSync, Hook},
     dialect::{Can, Dialect, Spellings},
-    schema::{Catalog, Table},
+    schema::{Catalog, Table, Trigger},
     spec::Strategy,
     sql::{Expr, TableName, Variable},
 };
@@ -59,6 +59,8 @@ pub struct Context<'a> {
     pub is_batched: bool,
     /// The run's one instant.
     pub now: Expr,
+    /// Those of the targets that write a table.
+    pub triggers: Vec<&'a Trigger>,
     home: &'a str,
     writers: HashMap<&'a TableName, Vec<usize>>,
 }
@@ -87,7 +89,9 @@ impl<'a> Context<'a> {
             true => dialect.spell.now.of([]),
             false => Expr::from(&now_variable(dialect)),
         };
-        Self { dialect, spell: &dialect.spell, catalog, syncs, settings, is_batched, now, home, writers }
+        let triggers = syncs.iter().flat_map(|sync| &sync.target.tables).flat_map(|table| &table.triggers);
+        let triggers = triggers.filter(|trigger| !trigger.writes.is_empty()).collect();
+        Self { dialect, spell: &dialect.spell, catalog, syncs, settings, is_batched, now, triggers, home, writers }
     }
 
     pub fn can(&self, capability: Can) -> bool {

@@ -25,6 +25,10 @@ pub fn settings(
     let (dialect, keys) = (cx.dialect, &cx.catalog.foreign_keys);
     let is_linked = |table: &TableName| keys.of(table).chain(keys.to(table)).next().is_some();
     let has_keys = cx.syncs.iter().flat_map(|sync| &sync.target.tables).any(|table| is_linked(&table.name));
+    let lists_values = |sync: &BoundSync| {
+        let mut words = sync.row_fragments().chain(&sync.source.query).flat_map(|fragment| &fragment.words);
+        words.any(|word| word.eq_ignore_ascii_case("group_concat"))
+    };
     let purposes = [
         (Purpose::Transaction, cx.settings.owns_transaction),
         (Purpose::ForeignKeys, has_keys || cx.catalog.origin == Origin::Spec),
@@ -32,6 +36,7 @@ pub fn settings(
             Purpose::LargeTables,
             all_changes.iter().any(|changes| changes.is_large() && (changes.is_staged || !cx.is_printed())),
         ),
+        (Purpose::LongLists, cx.syncs.iter().any(lists_values)),
         (Purpose::Watermark, cx.syncs.iter().any(|sync| sync.watermark.is_some())),
         (
             Purpose::Recursion,

@@ -9,7 +9,7 @@ use crate::{
     bind::{BoundSync, Field},
     dialect::Can,
     error::{Error, Result, bail},
-    schema::{Catalog, ForeignKey, Kind, Origin},
+    schema::{Catalog, ForeignKey, Kind, Origin, Trigger},
     spec::{Mode, Strategy},
 };
 
@@ -36,7 +36,7 @@ fn need_for_work_table(changes: Changes, cascade: &Cascade) -> Option<&'static s
         (sync.is_sharded(), "the target is sharded"),
         (sync.spec.commit_every.is_some() && changes.load_split().is_none(), "`commit_every` writes in batches"),
         (sync.is_backed_up(), "`backup` keeps the changed rows"),
-        (sync.reads.iter().any(|table| sync.writes_to(table)), "the source reads the target"),
+        (sync.reads_own_target(), "the source reads the target"),
         (
             fragile_keys(changes.cx, sync).next().is_some(),
             "the target references itself or is in a cycle of foreign keys",
@@ -134,6 +134,11 @@ fn require_support(cx: &Context, sync: &BoundSync, cascade: &Cascade) -> Result<
         let (name, trigger) = (field.name(), &trigger.name);
         bail!("key", "the trigger {trigger} sets `{name}`, and without a key its rows cannot be put right"; "name a `key`, or list `{name}` under `exclude`");
     }
+    let rewrites = |(_, trigger): &(&Field, &Trigger)| trigger.on_update && sync.mode == Mode::History;
+    if let Some((field, trigger)) = sync.fields_set_by_triggers().find(rewrites) {
+        let (name, trigger) = (field.name(), &trigger.name);
+        bail!("mode", "the trigger {trigger} sets `{name}`, and so would rewrite each version that closes"; "list `{name}` under `exclude`, or drop the trigger");
+    }
     Ok(())
 }
 
@@ -141,6 +146,10 @@ pub fn choose(changes: Changes) -> Result<Choice> {
     let (cx, sync) = (changes.cx, changes.sync);
     let cascade = Cascade::of(cx, sync);
     require_support(cx, sync, &cascade)?;
+    if sync.table().settles_conflicts && changes.has_opaque_unique_index() {
+        let name = changes.target.label();
+        bail!("target", "`{name}` has an ON CONFLICT clause and a unique index on values that are not copied, so a write could drop a row unseen"; "copy all columns of that index, or remove the clause");
+    }
     let asked = cx.settings.strategy.or(sync.spec.strategy).unwrap_or_default();
     let need = need_for_work_table(changes, &cascade).or((asked == Strategy::Staged).then_some("it was asked for"));
     let (is_staged, reason) = match (need, obstacle_to_work_table(cx, asked)) {

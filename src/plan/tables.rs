@@ -84,6 +84,8 @@ pub fn definition(column: &Column) -> ColumnDefinition {
         name: Name::new(&column.name),
         declared: match () {
             () if is_serial => "bigint".into(),
+            // Outside a STRICT table, ANY turns text into numbers.
+            () if column.declared.eq_ignore_ascii_case("any") => String::new(),
             // Its members are not known exactly.
             () if column.lossy_members => "varchar(255)".into(),
             () => column.declared.clone(),

@@ -67,6 +67,10 @@ pub fn steps<'a>(cx: &'a Context<'a>, sets: &mut [ChangeSet<'a>], backups: &[Bac
         }));
         steps.extend(if cx.only_reads() { schedule.each(&wave.ending, inspect::steps) } else { schedule.write(wave) });
     }
+    if !cx.only_reads() {
+        steps.extend(writes::fire_deferred_triggers(cx));
+        steps.extend(schedule.each(&(0..cx.syncs.len()).collect_vec(), guards::settled::after_triggers));
+    }
     Ok(steps)
 }
 

@@ -69,16 +69,20 @@ impl Column {
     /// Takes a default that is given as its value.
     pub fn set_default_value(&mut self, value: &str, dialect: &Dialect) {
         let is_number = value.parse::<f64>().is_ok() && !value.ends_with(char::is_alphabetic);
+        let is_lossy = dialect.lexicon.lossy_definitions;
         self.default = Some(match self.kind {
             _ if self.may_be_garbled(value, dialect) => ColumnDefault::Unreadable,
             // The server fixed it when the table was made.
             Kind::Date | Kind::DateTime { .. } | Kind::Time { .. } if is_listed(value, MOMENTS) => {
                 ColumnDefault::Unreadable
             }
-            _ if self.kind.is_number() && is_number => ColumnDefault::Constant(value.to_owned()),
-            Kind::Binary { .. } if dialect.lexicon.lossy_definitions => {
-                ColumnDefault::of_bytes(value.as_bytes(), &self.kind, dialect)
+            // It is shown with six digits, or in the zone of whoever asked.
+            Kind::Float { single: true, digits: None } if is_lossy && significant_digits(value) >= 6 => {
+                ColumnDefault::Unreadable
             }
+            Kind::DateTime { zoned: true, .. } if is_lossy && !value.starts_with("0000") => ColumnDefault::Unreadable,
+            _ if self.kind.is_number() && is_number => ColumnDefault::Constant(value.to_owned()),
+            Kind::Binary { .. } if is_lossy => ColumnDefault::of_bytes(value.as_bytes(), &self.kind, dialect),
             _ => ColumnDefault::Constant(text_literal(value, dialect)),
         });
     }
@@ -94,6 +98,9 @@ impl Column {
             self.numbered |= self.sequence.is_some();
         }
         let value = match nodes {
+            [number] if number.kind == TokenKind::Number && matches!(self.kind, Kind::Float { single: true, .. }) => {
+                Some(number.text.to_owned())
+            }
             [text] => text.value(lexicon),
             [introducer, text] if introducer.is_any("_utf8mb4 _utf8mb3 _utf8 _binary") => text.value(lexicon),
             _ => None,
@@ -143,6 +150,11 @@ fn expression(nodes: Nodes, dialect: &Dialect) -> ColumnDefault {
     };
     let sql = spelled_by(nodes, &spell);
     if is_constant(nodes) { ColumnDefault::Constant(sql) } else { ColumnDefault::Computed(sql) }
+}
+
+fn significant_digits(number: &str) -> usize {
+    let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+    mantissa.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count()
 }
 
 fn unwrapped<'a>(nodes: Nodes<'a>) -> Nodes<'a> {

@@ -78,6 +78,8 @@ pub struct Table {
     pub triggers: Vec<Trigger>,
     /// `CREATE RULE` rewrites its writes.
     pub has_rules: bool,
+    /// A constraint has `ON CONFLICT REPLACE` or `IGNORE`.
+    pub settles_conflicts: bool,
     /// The names of the tables that inherit from it, at any depth. Partitions do not count.
     pub heirs: Vec<String>,
     /// Its heirs have syncs of their own, so their rows are left out.

@@ -206,3 +206,47 @@ two-parents-that-reach-one-child-count-it-once:
     syncs: [{target: actor}, {target: play}]
   steps:
     - run: {deleted: 2, cascaded: 3}
+
+a-cascade-stops-at-the-edge-of-the-scope:
+  modern: true
+  setup: |
+    create table s (id int primary key, p int, g int);
+    create table t (id int primary key, p int, g int, foreign key (p) references t (id) on delete cascade);
+    insert into s values (3, null, 1);
+    insert into t values (1, null, 1), (2, 1, 2), (3, null, 1);
+  sync: {mode: mirror, target: {table: t, where: g = 1}}
+  steps:
+    - run: {exit: 3, says: outside target.where}
+
+a-cascade-takes-no-row-that-the-source-still-has:
+  setup: |
+    create table sp (id int primary key);
+    create table s (id int primary key, p int, v varchar(9), rev int);
+    create table p (id int primary key);
+    create table t (id int primary key, p int, v int, foreign key (p) references p (id) on delete cascade);
+    insert into sp values (1), (2), (3);
+    insert into s values (1, 1, '1', 1), (2, 2, '2', 2), (3, 3, '3', 3);
+  spec:
+    defaults: {mode: mirror}
+    syncs:
+      - {source: sp, target: p}
+      - {source: s, target: t, watermark: {column: rev, lookback: 0}, reject: {into: rejects, max: 9}}
+  steps:
+    - run: {inserted: 6}
+    - sql: delete from sp where id = 1;
+      run: {exit: 3, says: source still has}
+    - sql: update s set p = 2, v = 'bad', rev = 4 where id = 1;
+      run: {exit: 3, says: source still has}
+    - sql: update s set v = '1' where id = 1;
+      run: {updated: 1, deleted: 1}
+
+an-update-cascades-into-no-row-that-is-right-already:
+  engines: [postgres, sqlite]
+  setup: |
+    create table s (id int primary key, n varchar(9), p varchar(9));
+    create table t (id int primary key, n varchar(9) not null unique, p varchar(9), foreign key (p) references t (n) on update cascade);
+    insert into s values (1, 'x', null), (2, 'b', 'a'), (3, 'a', null);
+    insert into t values (1, 'a', null), (2, 'b', 'a');
+  sync: {mode: mirror}
+  steps:
+    - run: {exit: 3, says: differ from its source}

@@ -180,3 +180,58 @@ hidden-rows-are-not-taken-for-deleted:
   sync: {mode: mirror}
   steps:
     - run: {exit: 1, says: security}
+
+an-identity-that-is-not-the-key-must-agree:
+  engines: [postgres]
+  setup: |
+    create table s (id int, k text primary key);
+    create table t (id int generated always as identity, k text primary key);
+    insert into s values (7, 'a');
+    insert into t (k) values ('a');
+  sync: {mode: mirror}
+  steps:
+    - run: {exit: 3, says: GENERATED ALWAYS}
+
+a-constraint-that-replaces-rows-unseen:
+  engines: [sqlite]
+  setup: |
+    create table s (id int, v text);
+    create table t (id integer primary key, v text, g int default 0, unique (v, g) on conflict replace);
+  sync: {mode: upsert}
+  steps:
+    - run: {exit: 2, says: ON CONFLICT}
+
+a-strict-table-keeps-any-value-as-it-is:
+  engines: [sqlite]
+  setup: |
+    create table s (id integer primary key, a any) strict;
+    create table t (id integer primary key, a any) strict;
+    insert into s values (1, '007');
+    insert into t values (1, 7);
+  sync: {mode: mirror}
+  steps:
+    - run: {updated: 1}
+      rows: {select quote(a) from t: [["'007'"]]}
+
+defaults-that-the-catalog-rounds-or-shifts:
+  engines: [mysql, mariadb]
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int primary key, v int, f float default 1.2345678, at timestamp null default '2020-01-01 00:00:00');
+    insert into s values (1, 1), (2, 2);
+    insert into t values (1, 0, 1, null);
+  sync: {mode: overwrite}
+  steps:
+    - run: {inserted: 1, updated: 1}
+      rows: {"select count(distinct f), count(distinct at), count(at) from t": [[1, 1, 2]]}
+
+keys-that-differ-only-after-a-long-start:
+  engines: [mysql, mariadb]
+  modern: true
+  setup: |
+    create table s (k text, v int);
+    create table t (k text, v int);
+    insert into s values (concat(repeat('a', 2000), 'b'), 1), (concat(repeat('a', 2000), 'c'), 2), (concat(repeat('a', 2000), 'b'), 3);
+  sync: {mode: mirror, key: k, dedupe: v}
+  steps:
+    - run: {inserted: 2}

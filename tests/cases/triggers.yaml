@@ -107,3 +107,41 @@ without-a-key-a-spoiled-column-is-refused-at-once:
   sync: {mode: reload}
   steps:
     - run: {exit: 2, says: doubled sets `v`}
+
+a-trigger-that-counts-in-a-synced-parent:
+  engines: [mysql, mariadb]
+  setup: |
+    create table sp (id int primary key, n int);
+    create table s (id int primary key, p int);
+    create table p (id int primary key, n int);
+    create table t (id int primary key, p int, foreign key (p) references p (id));
+    create trigger counter after insert on t for each row update p set n = n + 1 where id = new.p;
+    insert into sp values (1, 2);
+    insert into s values (1, 1), (2, 1);
+  spec: {defaults: {mode: mirror}, syncs: [{source: sp, target: p}, {source: s, target: t}]}
+  steps:
+    - run: {exit: 3, says: counter changes n, plan: false}
+
+a-deferred-trigger-that-changes-another-row:
+  engines: [postgres]
+  routes: [run, staged, script, offline]
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int primary key, v int);
+    insert into s values (1, 1), (2, 1);
+    insert into t values (1, 1);
+    create function f() returns trigger language plpgsql as 'begin update t set v = 0 where id < new.id; return null; end';
+    create constraint trigger late after insert on t deferrable initially deferred for each row execute function f();
+  sync: {mode: mirror}
+  steps:
+    - run: {exit: 3, says: late changes v, plan: false}
+
+a-trigger-that-would-rewrite-closed-versions:
+  engines: [mysql, mariadb]
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int, v int, ended datetime(6));
+    create trigger zeroed before update on t for each row set new.v = 0;
+  sync: {mode: history, key: id, track: {valid_to: ended}}
+  steps:
+    - run: {exit: 2, says: zeroed sets}

@@ -223,3 +223,37 @@ a-mark-in-either-pass-of-the-repeated-hour:
       run: {inserted: 2}
     - sql: insert into s values (5, '2023-10-29 01:59:30');
       run: {inserted: 1}
+
+an-older-row-wins-when-the-winner-leaves:
+  modern: true
+  setup: |
+    create table s (id int, v int, rev int not null);
+    create table t (id int primary key, v int);
+    insert into s values (1, 1, 1), (1, 2, 2), (2, 1, 3);
+  sync: {mode: mirror, watermark: {column: rev, lookback: 0}, dedupe: rev desc}
+  steps:
+    - run: {inserted: 2}
+    - sql: delete from s where v = 2;
+      run: {updated: 1}
+
+a-later-time-that-sorts-earlier-for-its-offset:
+  engines: [sqlite]
+  setup: |
+    create table s (id int primary key, v int, edited datetime);
+    create table t (id int primary key, v int);
+    insert into s values (1, 1, '2021-01-01T10:00:00+00:00'), (2, 1, '2021-01-01T10:00:00Z');
+  sync: {mode: upsert, watermark: edited}
+  steps:
+    - run: {inserted: 2}
+    - sql: update s set v = 2, edited = '2021-01-01 05:30:00-05:00' where id = 1;
+      run: {updated: 1}
+
+a-mirror-updates-beside-a-second-unique-index:
+  setup: |
+    create table s (id int primary key, code int, rev int);
+    create table t (id int primary key, code int unique);
+    insert into s values (1, 1, 1), (2, 2, 2);
+    insert into t values (1, 2), (2, 1);
+  sync: {mode: mirror, watermark: rev}
+  steps:
+    - run: {updated: 2}

@@ -96,3 +96,6 @@ differences:
     to: ^timestamp
     only: [mysql]
     assigns: IF($v = 0, $v, CONCAT(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP($v) SECOND, '+00:00'))
+  # OceanBase rounds by way of a float, and stores times in a TIME that it cannot read back.
+  - {from: ^decimal, to: ^float.7, only: [oceanbase], assigns: "ROUND($v + 0e0, 2)"}
+  - {from: ^(.*int|decimal|float|double|bit|year|json), to: ^time(.6.)?$, only: [oceanbase], needs: "false"}

@@ -1,7 +1,7 @@
 //! Built-in functions whose value is not that of one row's columns.
 
 use crate::sql::{
-    lexer::Token,
+    lexer::{Token, is_listed},
     token_tree::{Nodes, comma_separated},
 };
 
@@ -18,6 +18,8 @@ const SET_RETURNING: &str = "unnest generate_series generate_subscripts regexp_m
 const VOLATILE: &str = "rand random random_normal random_bytes randomblob uuid uuid_short sys_guid gen_random_uuid \
     gen_random_bytes gen_salt uuidv4 uuidv7 uuid_v4 uuid_v7 uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 \
     nextval setval clock_timestamp timeofday sysdate array_shuffle array_sample";
+const CLOCKS: &str = "now current_timestamp current_time localtime localtimestamp curtime utc_time utc_timestamp \
+    unix_timestamp statement_timestamp unixepoch";
 
 /// What a call does to the number of rows, if it has no window.
 pub fn changes_row_count(name: &Token, arguments: Nodes) -> Option<&'static str> {
@@ -28,6 +30,11 @@ pub fn changes_row_count(name: &Token, arguments: Nodes) -> Option<&'static str>
     } else {
         name.is_any(SET_RETURNING).then_some("makes many rows of one")
     }
+}
+
+/// Whether this word can be the time of its statement.
+pub fn is_clock(word: &str) -> bool {
+    is_listed(word, CLOCKS)
 }
 
 pub fn is_volatile(name: &Token) -> bool {

@@ -98,6 +98,11 @@ impl Fragment {
         }
     }
 
+    pub fn may_read_clock(&self) -> bool {
+        let says_now = |piece: &Piece| matches!(piece, Piece::Text(text) if text.to_lowercase().contains("'now'"));
+        self.words.iter().any(|word| functions::is_clock(word)) || self.pieces.iter().any(says_now)
+    }
+
     pub fn uses_shard(&self) -> bool {
         self.pieces.contains(&Piece::Shard)
     }

@@ -84,6 +84,10 @@ impl<'a> Resolver<'a> {
                     self.inner(arguments)?;
                 }
                 Part::Inner(nodes) => self.inner(nodes)?,
+                Part::SideEffect(node) if node.is(":=") && self.owner.is_some() => {
+                    return Err(Error::invalid("`:=` keeps a count from one reading of the source to the next")
+                        .help("use ROW_NUMBER(), or a `source.query` that sets the variable first"));
+                }
                 Part::SideEffect(node) if node.is(":=") => self.facts.sees_other_rows = true,
                 Part::SideEffect(_) => self.facts.is_volatile = true,
                 Part::Trailing(_) => {}

@@ -232,6 +232,7 @@ fn take_from_definitions(
         let Some(name) = defined.resolve(&table.name, dialect)? else { continue };
         let definition = &defined.tables[name];
         table.triggers.clone_from(&definition.triggers);
+        table.settles_conflicts = definition.settles_conflicts;
         table.unreadable = definition.unreadable.clone().filter(|_| !table.is_view);
         for column in table.columns.iter_mut().filter(|_| !table.is_view) {
             if let Some(own) = definition.column(&column.name) {

@@ -133,7 +133,8 @@ pub fn has_garbled_constant(row: &Row, column: &Column, dialect: &Dialect) -> bo
         true => row.text(6).starts_with('\'') && row.text(6).ends_with('\''),
         false => !is_noted(row, "default_generated"),
     };
-    dialect.lexicon.lossy_definitions && is_literal && column.default == Some(ColumnDefault::Unreadable)
+    let is_string = column.kind.has_collation() || column.kind.is_binary();
+    dialect.lexicon.lossy_definitions && is_string && is_literal && column.default == Some(ColumnDefault::Unreadable)
 }
 
 fn without_added_escapes(text: &str) -> String {

@@ -184,7 +184,14 @@ impl<'a> Changes<'a> {
                 .chain(id.columns(sync.fields.iter().filter(is_ordered).map(Field::name)))
                 .collect();
             let has_null = (!unique.nulls_equal).then(|| (any(unique.values(id).iter().map(Expr::is_null)), number(1)));
-            let turn = case(has_null, Some(window(call("ROW_NUMBER", []), unique.values(id), order)));
+            let turn = case(
+                has_null,
+                Some(window(
+                    call("ROW_NUMBER", []),
+                    self.source.partition(unique.fields().zip(unique.values(id))),
+                    order,
+                )),
+            );
             let ranked =
                 rows.columns(id.columns(sync.fields.iter().map(Field::name))).column(turn.called("rowsync_turn"));
             rows = ranked.nested(id).filter([id.own("rowsync_turn").equals(1)]);

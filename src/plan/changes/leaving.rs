@@ -101,16 +101,12 @@ impl Changes<'_> {
     /// What picks the leaving rows in an UPDATE or DELETE of `T`: a relation `S`, if any, and conditions.
     pub fn leaving_in_a_write(self) -> Select {
         let sync = self.sync;
-        // A key may have returned to the source since the scan. With an index, looking again costs little.
-        let looks_again = self.looks_for_missing()
-            && self.source.is_indexed_on(sync.key_fields())
-            && !sync.is_sharded()
-            && !sync.reads.iter().any(|table| sync.writes_to(table));
         let rows = match self.staged_deletes(S) {
-            Some(rows) => rows.filter(looks_again.then(|| self.source_lacks(T))),
+            Some(rows) => rows,
             None if sync.mode == Mode::Changes => self.for_joining(self.requested_deletes(S)),
             None => Select::when(self.source_drops(T)),
         };
-        rows.filter(self.target.is_current(T)).filter(self.is_not_kept(T))
+        let is_current = [self.target.still_in_scope(T), self.target.is_live(T), self.target.is_open(T)].concat();
+        rows.filter(is_current).filter(self.is_not_kept(T))
     }
 }

@@ -9,13 +9,13 @@ use crate::{
         source::{Detail, S},
         target::T,
     },
-    schema::ForeignKey,
-    spec::{Mode, OnReferenced},
+    spec::{Mode, Operation},
     sql::*,
 };
 
 pub fn all_of(changes: Changes) -> Vec<Step> {
-    let single = [ownership, owned_deletes, required_values, update_limit, parents].map(|guard| guard(changes));
+    let single =
+        [ownership, owned_deletes, required_values, update_limit, parents, fixed_identity].map(|guard| guard(changes));
     single
         .into_iter()
         .flatten()
@@ -61,6 +61,24 @@ fn required_values(changes: Changes) -> Option<Step> {
     Some(changes.guard(format!("Refuse a new row, for lack of {name}"), changes.changed(&ops), reason).needs(&ops))
 }
 
+/// No update can write such a column, so a row that differs in it cannot be made right.
+fn fixed_identity(changes: Changes) -> Option<Step> {
+    let (sync, source) = (changes.sync, changes.source);
+    let compares_all = sync.spec.update_columns.is_none() && sync.spec.compare.is_none();
+    let updates = !matches!(sync.mode, Mode::Append | Mode::History) && sync.applies(Operation::Update);
+    let field = sync.fields.iter().find(|field| field.column.always_numbered && !sync.is_key(field))?;
+    (compares_all && updates && !sync.key.is_empty()).then(|| {
+        let stored = Join::inner(changes.target.aliased(T), source.same_key(S, T));
+        let rows = changes.offered(S).join(stored).filter(source.differences([field], S, T));
+        let reason = message![
+            format!("{} differs and is GENERATED ALWAYS, which no update can write (row with ", field.name()),
+            source.show_key(S),
+            "). List it under exclude",
+        ];
+        changes.guard(format!("Refuse a row whose {} differs", field.name()), rows, reason)
+    })
+}
+
 fn update_limit(changes: Changes) -> Option<Step> {
     let limit = changes.sync.spec.max_updates.filter(|_| changes.applies(Op::Update))?;
     let sum = changes.applied_of(&[Op::Update, Op::Move]).into_iter().map(|op| (op, 1)).collect();
@@ -90,22 +108,14 @@ fn copying_ops(changes: Changes) -> Option<Vec<Op>> {
 fn parents(changes: Changes) -> Option<Step> {
     let (sync, ops) = (changes.sync, copying_ops(changes).filter(|_| changes.sync.reject.is_none())?);
     let reasons = Some(changes.orphan_reasons(S)).filter(|reasons| !reasons.is_empty())?;
-    // A cascade would remove an unchanged row that the source still has, and the next run could not put it back.
-    let takes_children_along = |key: &ForeignKey| {
-        let forces =
-            |parent: Changes| matches!(parent.sync.spec.on_referenced, OnReferenced::Cascade | OnReferenced::SetNull);
-        changes.writers(&key.parent).any(|parent| parent.removes_rows() && (!key.on_delete.forbids() || forces(parent)))
-    };
-    let mut keys = changes.cx.catalog.foreign_keys.of(&sync.table().name);
-    let checks_all = keys.any(takes_children_along) && sync.op.is_none() && changes.applies(Op::Insert);
-    let (rows, needs) = if checks_all { (changes.offered(S), &[][..]) } else { (changes.changed(&ops), &ops[..]) };
+    let rows = changes.changed(&ops);
     let reason = S.own("rowsync_reason");
     let judged =
         rows.columns(S.columns(sync.key_names())).column(case(reasons, None).called("rowsync_reason")).nested(S);
     Some(
         changes
             .guard("Refuse a row without a parent", judged.filter([reason.is_not_null()]), bad_row(changes, reason))
-            .needs(needs),
+            .needs(&ops),
     )
 }
 

@@ -2,6 +2,7 @@
 
 pub mod deletes;
 pub mod incoming;
+pub mod settled;
 pub mod source;
 pub mod written;
 

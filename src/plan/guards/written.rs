@@ -84,7 +84,7 @@ fn triggered_deletes(changes: Changes) -> Option<Step> {
     let triggers = sync.table().triggers.iter().filter(fires).collect_vec();
     let is_needed = changes.applies(Op::Delete) && is_checked(changes, &triggers) && sync.mode != Mode::Overwrite;
     is_needed.then(|| {
-        let rows = changes.leaving_rows().filter(changes.looks_for_missing().then(|| changes.source_lacks(T)));
+        let rows = changes.leaving_rows();
         let reason =
             message![format!("{} keeps the row with ", blame(changes, &triggers, None)), changes.source.show_key(T)];
         changes.guard("Refuse a delete that a trigger has called off", rows, reason).needs(&[Op::Delete])

@@ -3,7 +3,10 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::reach::{CHILD, Reach, Reached, children, identity};
+use super::{
+    owned,
+    reach::{CHILD, Reach, Reached, children, identity},
+};
 use crate::{
     plan::{
         Action, COUNTED, Guard, Op, Step,
@@ -39,6 +42,7 @@ pub fn delete_guards(changes: Changes, reach: &Reach, earlier: &[Reach]) -> Vec<
             _ => steps.push(blocked(changes, key, rows()).needs(&[Op::Delete])),
         }
     }
+    steps.extend(owned::delete_guards(changes, reach));
     steps.extend(detached.into_iter().filter_map(|(table, rows)| count_detached(changes, table, rows)));
     for reached in reach.0.iter().filter(|reached| reached.is_cascaded) {
         steps.extend(count_deleted(changes, reached, earlier).into_iter().chain(limit_cascade(changes, reached)));
@@ -148,16 +152,24 @@ pub fn update_guards(changes: Changes) -> Vec<Step> {
             .collect_vec();
         let (child, name) = (cx.label(&key.child), fields.first()?.name());
         let changes_value = [source.same_key(S, T), vec![any(source.differences(fields, S, T))]].concat();
-        let is_referenced = cx.table(&key.child).aliased(CHILD).rows().filter(linked(key, CHILD, T)).exists();
+        let (is_harmed, why) = match key.on_update.forbids() {
+            true => (None, "that key has no ON UPDATE CASCADE"),
+            false => (
+                Some(owned::is_spoiled_by_update(changes, key)?),
+                "ON UPDATE would make that row differ from its source",
+            ),
+        };
+        let is_referenced =
+            cx.table(&key.child).aliased(CHILD).rows().filter(linked(key, CHILD, T)).filter(is_harmed).exists();
         let rows =
             changes.changed(&ops).join(Join::inner(changes.target.aliased(T), changes_value)).filter([is_referenced]);
         let reason = message![
             format!("{name} would change in a row that {child} references ("),
             source.show_key(S),
-            "), and that key has no ON UPDATE CASCADE",
+            format!("), and {why}"),
         ];
         Some(changes.guard(format!("Refuse to change a value that {child} references"), rows, reason).needs(&ops))
     };
     let keys = cx.catalog.foreign_keys.to(&changes.sync.table().name);
-    keys.filter(|key| key.on_update.forbids() && !ops.is_empty()).filter_map(guard).collect()
+    keys.filter(|_| !ops.is_empty()).filter_map(guard).collect()
 }

@@ -3,6 +3,7 @@
 mod cascade;
 mod guards;
 mod keep;
+mod owned;
 mod reach;
 
 pub use cascade::cascade;

@@ -44,6 +44,22 @@ impl Source<'_> {
         self.sync.key_fields().map(same).collect()
     }
 
+    /// What a window is partitioned by, to keep apart the rows that differ in these values.
+    pub fn partition<'f>(self, values: impl Iterator<Item = (&'f Field, Expr)>) -> Vec<Expr> {
+        const SORTED_WHOLE: u64 = 200;
+        let terms = |(field, value): (&Field, Expr)| {
+            let is_long = match field.column.kind {
+                Kind::Text { chars: length, .. } | Kind::Binary { bytes: length, .. } => {
+                    length.is_none_or(|most| most > SORTED_WHOLE)
+                }
+                _ => false,
+            };
+            let digest = self.cx.spell.sort_digest.as_ref().filter(|_| is_long).map(|digest| digest.of([&value]));
+            digest.into_iter().chain([value])
+        };
+        values.flat_map(terms).collect()
+    }
+
     /// Whether incoming rows are those of the source's table itself, or of a work table.
     fn is_read_bare(self) -> bool {
         let is_table = matches!(self.rows(S, Detail::None).from, Some(Relation { rows: Rows::Table(_), .. }));

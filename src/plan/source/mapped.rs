@@ -123,7 +123,7 @@ impl Source<'_> {
             columns.extend(has_shards.then(|| OWN.own("rowsync_origin").into()));
         }
         let mut conditions = Vec::new();
-        let key = sync.key_fields().map(|field| self.value(field).expr.clone()).collect_vec();
+        let key = self.partition(sync.key_fields().map(|field| (field, self.value(field).expr.clone())));
         if !sync.dedupe.is_empty() {
             columns.push(self.rank(key.clone()).called("rowsync_rank"));
             conditions.push(id.own("rowsync_rank").equals(1));

@@ -35,7 +35,9 @@ pub fn mark_variable(role: &str, mark: &Watermark, index: usize, shard: usize) -
 impl Reads {
     pub fn of(cx: &Context, sync: &BoundSync, index: usize) -> Self {
         let and_absent = matches!(sync.mode, Mode::Mirror | Mode::History) && sync.applies(Operation::Insert);
-        let can_look_keys_up = Target { cx, sync }.is_indexed()
+        // A key's winner can leave the source, and so let an older row win.
+        let can_look_keys_up = sync.dedupe.is_empty()
+            && Target { cx, sync }.is_indexed()
             && !sync.is_sharded()
             && sync.key_fields().all(|field| field.value.as_column().is_some());
         match &sync.watermark {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     bind::BoundSync,
-    schema::{Column, Origin, Table},
+    schema::{Column, Origin, Table, same_name},
     sql::*,
 };
 
@@ -80,6 +80,18 @@ impl<'a> Target<'a> {
 
     pub fn in_scope(self, row: RowId) -> Vec<Expr> {
         self.sync.target.scope.iter().map(|scope| embed_beside_ours(scope, |name| row.column(name))).collect()
+    }
+
+    /// The same inside a write. A scope that reads the target would move with the writes, so its first answer stands.
+    pub fn still_in_scope(self, row: RowId) -> Vec<Expr> {
+        let is_target =
+            |written: &TableName| self.sync.target.tables.iter().any(|own| same_name(&own.name.name, &written.name));
+        let reads_target = self.sync.target.scope.iter().any(|scope| scope.tables.iter().any(is_target));
+        if reads_target && self.sync.reads_own_target() && !self.sync.key.is_empty() {
+            Vec::new()
+        } else {
+            self.in_scope(row)
+        }
     }
 
     /// The rows that deletes and limits are about: in scope, not soft-deleted, and the open version.

@@ -27,7 +27,7 @@ fn coarse_start<'a>(changes: Changes<'a>) -> Option<&'a Column> {
 /// The steps that come before new versions open.
 pub fn changes_to_versions(changes: Changes) -> Vec<Step> {
     let (target, table, name) = (changes.target, changes.sync.table(), changes.target.label());
-    let incoming = |ops: &[Op]| changes.for_joining(changes.incoming(S, ops)).filter(target.in_scope(T));
+    let incoming = |ops: &[Op]| changes.for_joining(changes.incoming(S, ops)).filter(target.still_in_scope(T));
     let write = |purpose: String, ops: &[Op], picked: Select, set| {
         in_batches(changes, ops, Step::write(purpose, picked_rows(changes, table, picked).update(set)))
     };
@@ -43,7 +43,7 @@ pub fn changes_to_versions(changes: Changes) -> Vec<Step> {
         let differing =
             || incoming(&[Op::Update]).filter(target.is_open(T)).filter([any(changes.source.differs(S, T))]);
         steps.extend(coarse_start(changes).map(|start| {
-            let is_recent = T.column(&start.name).at_least(target.now_for(start));
+            let is_recent = T.column(&start.name).equals(target.now_for(start));
             write(
                 format!("Amend the versions in {name} that have only just opened"),
                 &[Op::Update],

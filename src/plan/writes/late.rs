@@ -4,7 +4,7 @@ use super::{columns, parents, picked_rows, upserts};
 use crate::{
     bind::Field,
     plan::{
-        Op, Step,
+        Context, Op, Step,
         changes::Changes,
         source::S,
         target::{Destination, T, keeping_stamps},
@@ -62,4 +62,11 @@ fn advance_sequences(changes: Changes, to: Destination) -> Vec<Step> {
         Step::execute("Advance the sequence past the copied ids", Statement::Query(Query::Given(advance))).needs(ops)
     };
     advances.map(step).collect()
+}
+
+/// A trigger that waits for the commit would change rows after they were checked.
+pub fn fire_deferred_triggers(cx: &Context) -> Option<Step> {
+    let command =
+        cx.spell.fire_deferred.as_ref().filter(|_| !cx.triggers.is_empty() && cx.settings.owns_transaction)?;
+    Some(Step::execute("Fire the triggers that wait for the commit", Statement::Command(command.of([]))))
 }

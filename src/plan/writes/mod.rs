@@ -14,7 +14,7 @@ mod upserts;
 
 pub use cycles::{required_cycle_keys, with_checks_put_off};
 pub use deletes::deletes;
-pub use late::late_writes;
+pub use late::{fire_deferred_triggers, late_writes};
 pub use parents::before_deletes;
 pub use single::{as_one_statement, check_single};
 pub use upserts::{Upserts, upserts};

@@ -71,7 +71,7 @@ fn update(changes: Changes, to: Destination, op: Op) -> Vec<Step> {
     let incoming = changes
         .for_joining(changes.incoming(S, &[op]))
         .filter(to.is_at(S.own("rowsync_shard")))
-        .filter(target.in_scope(T));
+        .filter(target.still_in_scope(T));
     let (purpose, picked) = match op {
         Op::Revive => (
             format!("Revive the rows of {name} that are back in the source"),

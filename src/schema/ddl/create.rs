@@ -100,6 +100,7 @@ impl Reader<'_, '_> {
 
     /// One entry of the list in parentheses.
     pub(super) fn element(&self, draft: &mut Draft, mut at: Cursor) -> Read {
+        draft.table.settles_conflicts |= at.has("on conflict replace|on conflict ignore");
         if self.is_constraint(at) {
             self.constraints(draft, at)
         } else if at.take("like") {
