@@ -3,6 +3,8 @@ title: MariaDB
 oldest: "10.6"
 
 can:
+  caches_table_statistics: false
+  notes_start_of_last_write: true
   common_tables: true
   window_functions: true
   recursive_queries: true

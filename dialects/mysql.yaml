@@ -22,6 +22,7 @@ script: step_counter
 
 can:
   concat_operator: false
+  caches_table_statistics: "8.0"
   common_tables: "8.0"
   computes_default_in_join: false
   indexes_foreign_keys: true
@@ -96,6 +97,7 @@ own_types:
   time: datetime(6)
   local_time: datetime(6)
   long_text: longtext
+  bytes: longblob
   number: decimal(65,20)
   serial: bigint NOT NULL AUTO_INCREMENT PRIMARY KEY
 
@@ -208,6 +210,9 @@ spell:
   table_options: ENGINE = InnoDB STATS_PERSISTENT = 0
   rest_key_checks: SET foreign_key_checks = OFF
   resume_key_checks: SET foreign_key_checks = ON
+  # A replica of statements would need the work tables.
+  pause_log: SET @rowsync_logged = @@sql_log_bin, sql_log_bin = IF(@@binlog_format = 'ROW', 0, @@sql_log_bin)
+  resume_log: SET sql_log_bin = @rowsync_logged
   use_schema: USE <schema>
   setting: SET SESSION <name> = <value>
   succeeded: "@@error_count = 0"

@@ -5,6 +5,7 @@ oldest: "4.2"
 
 can:
   common_tables: true
+  stable_reads: true
   single_statement_keeps_zero: false
   judges_by_row_count: true
   window_functions: true
@@ -30,7 +31,7 @@ settings:
   ob_query_timeout: "604800000000"
   ob_trx_timeout: "604800000000"
 settings_for:
-  transaction: {transaction_isolation: "'READ-COMMITTED'"}
+  transaction: {transaction_isolation: "'REPEATABLE-READ'"}
   large_tables: {join_buffer_size: null}
   # The plan of a full read would be kept, and used for the few rows of the next run.
   watermark: {ob_enable_plan_cache: "OFF"}
@@ -64,6 +65,11 @@ spell:
   # ROW_COUNT() keeps its value after an error, so an empty SELECT first sets it to -1.
   succeeded: ROW_COUNT() >= 0
   before_step: SELECT 1 FROM DUAL WHERE 0
+  begin_holding: SET transaction_isolation = 'READ-COMMITTED'; START TRANSACTION
+  pause_log: null
+  resume_log: null
+  take_snapshot: SELECT current_scn()
+  as_of: AS OF SNAPSHOT <snapshot>
   parallel_hint: PARALLEL(<workers>)
   # A new work table has no statistics, so the optimizer would scan the target for its few rows.
   lookup_hint: USE_NL(<alias>)

@@ -22,6 +22,7 @@ can:
   procedure_inherits_transaction: true
   trims_char_on_cast: true
   writes_in_common_tables: true
+  transactional_session: true
   transactional_truncate: true
   full_join: true
   row_ranges: true
@@ -51,6 +52,7 @@ types:
 settings:
   # Rows that a policy hides then fail the run, instead of looking deleted.
   row_security: "off"
+  extra_float_digits: "1"
 settings_for:
   large_tables: {work_mem: "'64MB'", jit: "off"}
   lock_timeout: {lock_timeout: <milliseconds>}
@@ -137,12 +139,18 @@ spell:
   analyze: ANALYZE <table>
   # One snapshot, so that a write touches exactly the rows that the guards counted.
   begin: BEGIN ISOLATION LEVEL REPEATABLE READ
+  take_snapshot: SELECT pg_export_snapshot()
+  use_snapshot: BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT <snapshot>
+  # No snapshot is kept while a transaction only holds a lock.
+  begin_holding: BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0
+  setting: SET LOCAL <name> = <value>
+  restore_variable: SET LOCAL "rowsync.<name>" = <value>
   lock: pg_try_advisory_lock(hashtextextended('rowsync:' || <schema> || '.' || <table>, 0))
   transaction_lock: pg_try_advisory_xact_lock(hashtextextended('rowsync:' || <schema> || '.' || <table>, 0))
-  unlock: SELECT pg_advisory_unlock(hashtextextended('rowsync:' || <schema> || '.' || <table>, 0))
   current_schema: current_schema()
-  connection_id: SELECT pg_backend_pid()
-  cancel: SELECT pg_cancel_backend(<id>)
+  # Behind a pooler, the name follows the client from one server process to the next.
+  connection_id: SELECT quote_literal(set_config('application_name', 'rowsync ' || left(gen_random_uuid()::text, 13), false))
+  cancel: SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = <id> AND state = 'active'
   threads_running: SELECT count(*) FROM pg_stat_activity WHERE state = 'active'
   replica_status: >-
     SELECT CASE WHEN pg_last_wal_receive_lsn() = pg_last_wal_replay_lsn() THEN 0

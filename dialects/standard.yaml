@@ -33,6 +33,7 @@ own_types:
   name: varchar(255)
   text: text
   long_text: text
+  bytes: blob
   number: numeric
   local_time: timestamp
   count: bigint

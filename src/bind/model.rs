@@ -54,8 +54,10 @@ pub struct Place {
     pub deletes_late: bool,
     /// Foreign keys whose parents are written after this table or together with it.
     pub late_keys: Vec<ForeignKey>,
-    /// Its source can change by what ran before it.
+    /// What it finds can change by what ran before it.
     pub depends_on_earlier: bool,
+    /// The same, where it is the source's own rows that can change, and not only the target's.
+    pub source_waits: bool,
 }
 
 pub struct Shard {
@@ -272,6 +274,12 @@ impl BoundSync {
 
     pub fn writes_to(&self, table: &TableName) -> bool {
         self.target.tables.iter().any(|own| own.name == *table)
+    }
+
+    pub fn is_large(&self, catalog: &Catalog) -> bool {
+        let sources = self.reads.iter().filter_map(|name| catalog.tables.get(name)?.rows);
+        let targets = self.target.tables.iter().filter_map(|table| table.rows);
+        sources.sum::<u64>().max(targets.sum()) >= Catalog::LARGE
     }
 
     pub fn reads_own_target(&self) -> bool {

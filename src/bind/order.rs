@@ -8,7 +8,7 @@ use petgraph::{
     graphmap::DiGraphMap,
 };
 
-use super::{BoundSync, Fate, Hook};
+use super::{BoundSync, Fate, Hook, Place};
 use crate::schema::{Catalog, ForeignKey, TableName};
 
 /// Which syncs write and read each table, as ascending indexes.
@@ -42,9 +42,7 @@ pub fn arrange(syncs: Vec<BoundSync>, first_hooks: Vec<Hook>, catalog: &Catalog)
         first.pre_sql.splice(..0, first_hooks);
     }
     let waves = Uses::new(&syncs, catalog).waves();
-    for (sync, (wave, depends_on_earlier)) in syncs.iter_mut().zip(waves) {
-        (sync.place.wave, sync.place.depends_on_earlier) = (wave, depends_on_earlier);
-    }
+    syncs.iter_mut().zip(waves).for_each(|(sync, place)| sync.place = place);
     let late_parts = Uses::new(&syncs, catalog).late_parts();
     for (sync, late) in syncs.iter_mut().zip(late_parts) {
         (sync.place.late_keys, sync.place.deletes_late, sync.place.last_wave) = late;
@@ -67,13 +65,16 @@ impl<'a> Effects<'a> {
         self.reads_view |= other.reads_view;
     }
 
+    fn change_sources_of(&self, later: &Self) -> bool {
+        [&self.written, &self.cascaded, &self.triggered].iter().any(|changed| !changed.is_disjoint(&later.read))
+            || later.reads_view && !self.written.is_empty()
+    }
+
     /// Whether these can change what `later` finds.
     fn bear_on(&self, later: &Self) -> bool {
-        let changes_sources =
-            [&self.written, &self.cascaded, &self.triggered].iter().any(|changed| !changed.is_disjoint(&later.read));
         let changes_targets =
             [&self.written, &self.updated, &self.triggered].iter().any(|changed| !changed.is_disjoint(&later.written));
-        self.has_hooks || changes_sources || changes_targets || later.reads_view && !self.written.is_empty()
+        self.has_hooks || self.change_sources_of(later) || changes_targets
     }
 }
 
@@ -129,7 +130,8 @@ impl<'a> Uses<'a> {
     }
 
     /// For each sync, its wave and whether earlier ones bear on it.
-    fn waves(&self) -> Vec<(usize, bool)> {
+    fn waves(&self) -> Vec<Place> {
+        let mut follows_hook = false;
         let (mut earlier, mut in_wave, mut wave) = (Effects::default(), Effects::default(), 0);
         let mut place = |(at, sync): (usize, &'a BoundSync)| {
             let own = self.effects(sync);
@@ -146,9 +148,13 @@ impl<'a> Uses<'a> {
                 (in_wave, wave) = (Effects::default(), wave + 1);
             }
             let depends_on_earlier = earlier.bear_on(&own);
+            // The first sync's pre_sql comes before anything is read.
+            follows_hook |= at > 0 && !sync.pre_sql.is_empty();
+            let source_waits = follows_hook || earlier.change_sources_of(&own);
+            follows_hook |= !sync.post_sql.is_empty();
             earlier.add(&own);
             in_wave.add(&own);
-            (wave, depends_on_earlier)
+            Place { wave, depends_on_earlier, source_waits, ..Place::default() }
         };
         self.syncs.iter().enumerate().map(&mut place).collect()
     }

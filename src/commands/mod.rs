@@ -23,7 +23,7 @@ use crate::{
     plan::{Intent, Settings},
     run::Report,
     schema::TableName,
-    spec::{Spec, Strategy},
+    spec::Spec,
 };
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -91,14 +91,11 @@ fn comparison_table(workspace: &Workspace, written: &TableName) -> Result<TableN
 /// Makes the targets follow their sources.
 pub fn run(spec: &Spec, options: &Options) -> Result<Report> {
     in_workspace(spec, options, Needs::default(), async |workspace| {
-        let mut settings = workspace.settings(Intent::Run);
-        let mut program = workspace.compile(&settings)?;
+        let (mut settings, mut program) = workspace.compile_run()?;
         // One connection can do with temporary tables, and the direct strategy with none.
-        for humbler in [Settings { workers: 1, ..settings.clone() }, Settings { may_create: false, ..settings.clone() }]
-        {
-            if program.syncs.iter().all(|sync| sync.strategy != Strategy::Staged)
-                || rights::barred_schema(workspace, &program).await.is_none()
-            {
+        let alone = Settings { workers: 1, shares: settings.shares && !workspace.printer.dialect.can(Can::StableReads), ..settings.clone() };
+        for humbler in [alone.clone(), Settings { may_create: false, ..alone }] {
+            if program.cleanup.is_empty() || rights::barred_schema(workspace, &program).await.is_none() {
                 break;
             }
             settings = humbler;
@@ -112,7 +109,7 @@ pub fn run(spec: &Spec, options: &Options) -> Result<Report> {
 pub fn undo(spec: &Spec, options: &Options) -> Result<Report> {
     in_workspace(spec, options, Needs::default(), async |workspace| {
         // The run to undo is named by a variable, which other connections would not have.
-        let settings = Settings { allow_mass_delete: true, workers: 1, ..workspace.settings(Intent::Run) };
+        let settings = Settings { allow_mass_delete: true, workers: 1, shares: false, ..workspace.settings(Intent::Run) };
         workspace.reverse(&settings)?;
         let program = workspace.compile(&settings)?;
         workspace.carry_out(&program, &settings).await
@@ -152,6 +149,6 @@ pub fn sql(spec: &Spec, options: &Options, printing: &SqlOptions) -> Result<Stri
 /// The steps that `run` would take, with their SQL and their hazards. It changes nothing.
 pub fn compile(spec: &Spec, options: &Options, offline: &Offline) -> Result<Plan> {
     in_workspace(spec, options, Needs { offline: Some(offline), ..Needs::default() }, async |workspace| {
-        Ok(Plan::of(&workspace.compile(&workspace.settings(Intent::Run))?, &workspace.printer))
+        Ok(Plan::of(&workspace.compile_run()?.1, &workspace.printer))
     })
 }

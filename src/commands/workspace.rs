@@ -1,15 +1,17 @@
 //! A spec bound to a database, live or offline, and ready to be planned.
 
+use std::cell::OnceCell;
+
 use itertools::Itertools;
 
 use super::{Offline, Options, server::Server};
 use crate::{
     bind::{self, BoundSync, Chosen, Reader},
     db::{Address, Connection},
-    dialect::Dialect,
+    dialect::{Can, Dialect},
     emit::Printer,
     error::{At, Result, bail},
-    plan::{self, Context, Frame, Intent, Program, Settings},
+    plan::{self, Context, Frame, Instant, Intent, Program, Settings},
     run::{Control, Report, Runner, Throttle},
     schema::{Catalog, Origin, TableName, Wanted, same_name},
     spec::{Spec, Variables, read_bytes},
@@ -109,6 +111,9 @@ impl<'a> Workspace<'a> {
             intent,
             strategy: options.strategy,
             workers,
+            // Where a transaction has a snapshot, one connection needs no ranges.
+            shares: workers > 1 || !self.printer.dialect.can(Can::StableReads),
+            copies_sources: false,
             full_refresh: options.full_refresh,
             allow_mass_delete: options.allow_mass_delete,
             owns_transaction: true,
@@ -125,6 +130,18 @@ impl<'a> Workspace<'a> {
 
     pub fn compile(&self, settings: &Settings) -> Result<Program> {
         plan::compile(&self.context(settings), &self.frame)
+    }
+
+    /// The program of a run. Workers take part only where they can read the same instant as the transaction.
+    pub fn compile_run(&self) -> Result<(Settings, Program)> {
+        let settings = self.settings(Intent::Run);
+        match self.compile(&settings)? {
+            Program { instant: Instant::Lacking, .. } => {
+                let alone = Settings { shares: false, ..settings };
+                self.compile(&alone).map(|program| (alone, program))
+            }
+            program => Ok((settings, program)),
+        }
     }
 
     /// Replaces the syncs with those that undo their last run.
@@ -163,8 +180,14 @@ impl<'a> Workspace<'a> {
             statement_started: Default::default(),
             is_stopping: Default::default(),
         };
+        let (copying, compiled) = (Settings { copies_sources: true, shares: false, ..settings.clone() }, OnceCell::new());
+        let cx = Context::new(&self.printer.dialect, &self.catalog, &self.syncs, &copying, &self.printer.home);
+        let compile_copying = || compiled.get_or_init(|| plan::compile(&cx, &self.frame).ok()).as_ref();
         let runner = Runner::new(&control, program, &mut server.connection);
-        if settings.intent == Intent::Count { runner.count().await } else { runner.run().await }
+        match settings.intent {
+            Intent::Count => runner.count().await,
+            _ => runner.run(settings.may_create.then_some(&compile_copying)).await,
+        }
     }
 
     fn throttle(&self, sync: &BoundSync) -> Result<Throttle> {

@@ -1,101 +1,36 @@
-//! One connection to any engine. Statements go as text, and values come back as text.
+//! One session on any engine: what it is, its settings, and whether a transaction is open.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::{Duration, Instant},
+use std::sync::{Arc, atomic::AtomicBool};
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::{
+    Address, Row,
+    driver::Driver,
 };
-
-use sqlx::{
-    AssertSqlSafe, Column as _, ConnectOptions, Executor, MySqlConnection, PgConnection, Row as _, SqlSafeStr,
-    SqliteConnection, Statement, TypeInfo, mysql::MySqlDatabaseError,
-};
-
-use super::address::{Address, Options};
 use crate::{
-    dialect::{Dialect, text_version},
+    dialect::{Can, Dialect, text_version},
     emit::Printer,
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     sql::{text_literal, word},
 };
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
-
-pub enum Connection {
-    MySql(Box<MySqlConnection>),
-    Postgres(Box<PgConnection>),
-    Sqlite(SqliteConnection),
-}
-
-pub struct Row {
-    pub values: Vec<Option<String>>,
-    pub names: Vec<String>,
-}
-
-impl Row {
-    pub fn get(&self, at: usize) -> Option<&str> {
-        self.values.get(at)?.as_deref()
-    }
-
-    pub fn text(&self, at: usize) -> &str {
-        self.get(at).unwrap_or_default()
-    }
-
-    pub fn flag(&self, at: usize) -> bool {
-        matches!(self.text(at), "1" | "t")
-    }
-
-    pub fn count(&self, at: usize) -> Result<u64> {
-        let unreadable = |_| Error::new(ErrorKind::Failed, format!("the server gave `{}` for a count", self.text(at)));
-        self.text(at).parse().map_err(unreadable)
-    }
-}
-
-/// Logs a statement with its time when it ends.
-struct Logged<'a>(&'a str, Instant);
-
-impl Drop for Logged<'_> {
-    fn drop(&mut self) {
-        log::debug!("-- {:.1?}\n{};", self.1.elapsed(), self.0);
-    }
-}
-
-macro_rules! on_driver {
-    ($connection:expr, $driver:ident => $body:expr) => {
-        match $connection {
-            Connection::MySql($driver) => {
-                let $driver = &mut **$driver;
-                $body
-            }
-            Connection::Postgres($driver) => {
-                let $driver = &mut **$driver;
-                $body
-            }
-            Connection::Sqlite($driver) => $body,
-        }
-    };
+pub struct Connection {
+    driver: Driver,
+    /// By name, the statements that start every transaction, where settings last no longer than one.
+    locals: IndexMap<String, String>,
+    pub is_in_transaction: bool,
 }
 
 impl Connection {
     pub async fn open(address: &Address) -> Result<Self> {
-        let connect = async {
-            Ok(match &address.options {
-                Options::MySql(options) => Self::MySql(Box::new(options.connect().await?)),
-                Options::Postgres(options) => Self::Postgres(Box::new(options.connect().await?)),
-                Options::Sqlite(options) => Self::Sqlite(options.connect().await?),
-            })
-        };
-        let timed_out = |_| Err(sqlx::Error::Io(std::io::ErrorKind::TimedOut.into()));
-        let mut connection = tokio::time::timeout(CONNECT_TIMEOUT, connect)
-            .await
-            .unwrap_or_else(timed_out)
-            .map_err(|cause| cannot_connect(address, cause))?;
-        match connection {
-            Self::MySql(_) => connection.execute("SET NAMES utf8mb4").await?,
-            Self::Postgres(_) => connection.restore_time_zone().await?,
-            Self::Sqlite(_) => {}
+        let driver = Driver::connect(&address.options).await.map_err(|error| cannot_connect(address, error))?;
+        let mut connection = Self { driver, locals: IndexMap::new(), is_in_transaction: false };
+        match connection.driver {
+            Driver::MySql(_) => connection.execute("SET NAMES utf8mb4").await?,
+            Driver::Postgres(_) => connection.restore_time_zone().await?,
+            Driver::Sqlite(_) => {}
         }
         Ok(connection)
     }
@@ -119,14 +54,14 @@ impl Connection {
 
     /// Asks the server what it is.
     pub async fn dialect(&mut self, address: &Address) -> Result<Dialect> {
-        let (name, version) = match self {
-            Self::Postgres(_) => ("postgres", self.fetch_one("SHOW server_version").await?.unwrap_or_default()),
-            Self::Sqlite(_) => ("sqlite", self.fetch_one("SELECT sqlite_version()").await?.unwrap_or_default()),
-            Self::MySql(_) => {
+        let (name, version) = match self.driver {
+            Driver::Postgres(_) => ("postgres", self.fetch_one("SHOW server_version").await?.unwrap_or_default()),
+            Driver::Sqlite(_) => ("sqlite", self.fetch_one("SELECT sqlite_version()").await?.unwrap_or_default()),
+            Driver::MySql(_) => {
                 // An OceanBase tenant can report any version, so its other variables decide.
                 let rows = self
                     .fetch(
-                        "SHOW VARIABLES WHERE variable_name IN ('version', 'version_comment', 'ob_compatibility_mode')",
+                        "SHOW VARIABLES WHERE variable_name IN ('version', 'version_comment', 'ob_compatibility_mode', 'pxc_strict_mode')",
                     )
                     .await?;
                 let variable = |name: &str| {
@@ -135,6 +70,7 @@ impl Connection {
                 match variable("ob_compatibility_mode").to_lowercase().as_str() {
                     "oracle" | "1" => return Err(oracle_mode(address)),
                     "" if variable("version").contains("MariaDB") => ("mariadb", variable("version")),
+                    "" if !variable("pxc_strict_mode").is_empty() => ("xtradb-cluster", variable("version")),
                     "" if !variable("version_comment").contains("OceanBase") => ("mysql", variable("version")),
                     _ => ("oceanbase", variable("version_comment")),
                 }
@@ -143,52 +79,48 @@ impl Connection {
         Dialect::load(name, text_version(&version))
     }
 
+    /// Statements that are sent together are one transaction.
+    fn with_locals(&self, sql: &str) -> String {
+        self.locals.values().filter(|_| !self.is_in_transaction).map(String::as_str).chain([sql]).join(";\n")
+    }
+
     pub async fn execute(&mut self, sql: &str) -> Result<()> {
-        let _logged = Logged(sql, Instant::now());
-        on_driver!(self, driver => driver.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await.map(drop)).map_err(failure)
+        self.driver.execute(&self.with_locals(sql)).await
+    }
+
+    /// For a statement that cannot be part of a transaction.
+    pub async fn execute_alone(&mut self, sql: &str) -> Result<()> {
+        self.driver.execute(sql).await
     }
 
     pub async fn fetch(&mut self, sql: &str) -> Result<Vec<Row>> {
-        let _logged = Logged(sql, Instant::now());
-        macro_rules! rows {
-            ($driver:expr, $type:ty, $to_text:expr) => {
-                $driver
-                    .fetch_all(sqlx::raw_sql(AssertSqlSafe(sql)))
-                    .await
-                    .map_err(failure)?
-                    .iter()
-                    .enumerate()
-                    .map(|(at, row)| {
-                        let values = (0..row.len())
-                            .map(|at| Ok(row.try_get_unchecked::<Option<$type>, _>(at).map_err(failure)?.map($to_text)))
-                            .collect::<Result<_>>()?;
-                        Ok(Row {
-                            values,
-                            names: row
-                                .columns()
-                                .iter()
-                                .filter(|_| at == 0)
-                                .map(|column| column.name().to_owned())
-                                .collect(),
-                        })
-                    })
-                    .collect()
-            };
-        }
-        let lossy = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
-        match self {
-            Self::MySql(driver) => rows!(driver, Vec<u8>, lossy),
-            Self::Postgres(driver) => rows!(driver, String, std::convert::identity),
-            Self::Sqlite(driver) => rows!(driver, Vec<u8>, lossy),
-        }
+        self.driver.fetch(&self.with_locals(sql)).await
+    }
+
+    pub async fn begin(&mut self, command: &str) -> Result<()> {
+        self.is_in_transaction = true;
+        self.driver.execute(&[command].into_iter().chain(self.locals.values().map(String::as_str)).join(";\n")).await
+    }
+
+    /// Commits or rolls back.
+    pub async fn end(&mut self, command: &str) -> Result<()> {
+        self.is_in_transaction = false;
+        self.driver.execute(command).await
     }
 
     pub async fn apply(&mut self, printer: &Printer, settings: &[(String, String)]) -> Result<()> {
-        let statements: Vec<_> = settings
-            .iter()
-            .map(|(name, value)| printer.expr(&printer.dialect.spell.setting.of([&word(name), &word(value)])))
-            .collect();
-        if statements.is_empty() { Ok(()) } else { self.execute(&statements.join(";\n")).await }
+        let spelled = |(name, value): &(String, String)| printer.expr(&printer.dialect.spell.setting.of([&word(name), &word(value)]));
+        if printer.dialect.can(Can::TransactionalSession) {
+            self.locals.extend(settings.iter().map(|setting| (setting.0.clone(), spelled(setting))));
+        } else if !settings.is_empty() {
+            self.execute(&settings.iter().map(spelled).join(";\n")).await?;
+        }
+        Ok(())
+    }
+
+    /// Starts each later transaction with `statement`, in the place of any earlier one of that name.
+    pub fn repeat(&mut self, name: &str, statement: String) {
+        self.locals.insert(name.to_owned(), statement);
     }
 
     /// The first value of the first row.
@@ -198,56 +130,25 @@ impl Connection {
 
     /// The names and type names of a query's columns, without running it.
     pub async fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>> {
-        let sql = AssertSqlSafe(sql.to_owned()).into_sql_str();
-        on_driver!(self, driver => {
-            let statement = driver.prepare(sql).await.map_err(failure)?;
-            Ok(statement.columns().iter().map(|column| (column.name().to_owned(), column.type_info().name().to_owned())).collect())
-        })
+        if self.locals.is_empty() {
+            return self.driver.describe(sql).await;
+        }
+        // A pooler keeps its client on one server only for a transaction.
+        self.begin("BEGIN").await?;
+        let described = self.driver.describe(sql).await;
+        self.end("ROLLBACK").await.and(described)
     }
 
-    /// An embedded engine has no second connection to cancel from, so it watches `stop` itself.
     pub async fn stop_on(&mut self, stop: Arc<AtomicBool>) -> Result<()> {
-        if let Self::Sqlite(driver) = self {
-            driver
-                .lock_handle()
-                .await
-                .map_err(failure)?
-                .set_progress_handler(100_000, move || !stop.load(Ordering::Relaxed));
-        }
-        Ok(())
+        self.driver.stop_on(stop).await
     }
 
     pub async fn close(self) {
-        use sqlx::Connection as _;
-        // The work is done, and a server that has gone has closed the connection already.
-        let _ = match self {
-            Self::MySql(driver) => driver.close().await,
-            Self::Postgres(driver) => driver.close().await,
-            Self::Sqlite(driver) => driver.close().await,
-        };
+        self.driver.close().await;
     }
 }
 
-fn failure(cause: sqlx::Error) -> Error {
-    let sqlx::Error::Database(refusal) = &cause else {
-        let mut error = Error::new(ErrorKind::Failed, cause.to_string());
-        error.origin.connection_lost = !matches!(cause, sqlx::Error::ColumnDecode { .. });
-        return error;
-    };
-    let detail = refusal.try_downcast_ref::<sqlx::postgres::PgDatabaseError>().and_then(|error| error.detail());
-    let mut error = Error::new(
-        ErrorKind::Failed,
-        [Some(refusal.message()), detail].into_iter().flatten().collect::<Vec<_>>().join(". "),
-    );
-    error.origin.code = refusal
-        .try_downcast_ref::<MySqlDatabaseError>()
-        .map(|error| error.number().to_string())
-        .or(refusal.code().map(|code| code.into_owned()));
-    error
-}
-
-fn cannot_connect(address: &Address, cause: sqlx::Error) -> Error {
-    let mut error = failure(cause);
+fn cannot_connect(address: &Address, mut error: Error) -> Error {
     if error.message.contains("Oracle tenant") {
         return oracle_mode(address);
     }

@@ -3,6 +3,10 @@
 mod address;
 mod catalog;
 mod connection;
+mod driver;
+mod last_writes;
 
 pub use address::Address;
-pub use connection::{Connection, Row};
+pub use connection::Connection;
+pub use driver::Row;
+pub use last_writes::LastWrites;

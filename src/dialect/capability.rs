@@ -11,6 +11,8 @@ pub enum Can {
     Booleans,
     /// `c COLLATE utf8mb4_0900_bin` compares bytes without copying them.
     ByteCollation,
+    /// The catalog's times of tables are old unless `information_schema_stats_expiry` is 0.
+    CachesTableStatistics,
     /// `Orders` and `orders` can be two tables.
     CaseSensitiveTableNames,
     /// A value becomes bytes without becoming text first.
@@ -53,6 +55,8 @@ pub enum Can {
     MergeConditions,
     /// The optimizer hashes a join only when it sees no index: `ON t.id + 0 = s.id + 0`.
     NeedsHashJoinHint,
+    /// A table's time of its last write is when that transaction began.
+    NotesStartOfLastWrite,
     /// Several connections compare faster than one.
     ParallelConnections,
     /// A procedure runs in its caller's transaction, at the caller's isolation level.
@@ -99,6 +103,8 @@ pub enum Can {
     TemporaryTables,
     /// A TIMESTAMP takes `'2024-01-01 10:00:00+00:00'`.
     TimesWithOffsets,
+    /// DDL and settings can be part of a transaction, so a run leaves nothing in a session that a pooler passes on.
+    TransactionalSession,
     /// TRUNCATE can be rolled back.
     TransactionalTruncate,
     /// A CHAR loses its padding only when it is cast to text.

@@ -77,6 +77,7 @@ pub struct OwnTypes {
     /// Compares exactly.
     pub text: String,
     pub long_text: String,
+    pub bytes: String,
     pub number: String,
     pub count: String,
     pub flag: String,

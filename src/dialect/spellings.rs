@@ -194,6 +194,18 @@ spellings! {
         /// Short, and the same for values that are equal. For an engine that sorts by the start of a long value.
         sort_digest(value);
         fire_deferred();
+        /// Keeps what the session does from replicas.
+        pause_log();
+        resume_log();
+        take_snapshot();
+        /// Begins a transaction that reads through a snapshot.
+        use_snapshot(snapshot);
+        /// Follows a table that is read through one.
+        as_of(snapshot);
+        /// Begins a transaction that only holds the lock.
+        begin_holding();
+        /// Gives a variable its value again in a later transaction.
+        restore_variable(name, value);
         /// A number of any scale.
         to_numeric(value);
         parse_datetime(value);

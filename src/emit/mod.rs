@@ -8,6 +8,6 @@ mod script;
 mod single;
 mod templates;
 
-pub use printer::{Parameters, Printer};
+pub use printer::{Parameters, Printer, Printing};
 pub use public::{Hazard, Phase, Plan, PlannedStep, PlannedSync, StepKind};
 pub use script::{Format, Script};

@@ -35,8 +35,6 @@ pub enum Format {
     Procedure,
 }
 
-/// Statements that some engines refuse inside a transaction.
-const UNTRANSACTED: [&str; 5] = ["vacuum", "pragma", "attach", "reindex", "cluster"];
 /// Statements that may return rows.
 const QUERIES: [&str; 4] = ["select", "with", "call", "analyze"];
 
@@ -72,12 +70,6 @@ struct Printed {
 struct Counter {
     numbered: usize,
     counted: usize,
-}
-
-fn is_transactional(hook: &Expr, verb: &str) -> bool {
-    let is_concurrent =
-        |piece: &UserPiece| matches!(piece, UserPiece::Text(text) if text.to_lowercase().contains("concurrently"));
-    !UNTRANSACTED.contains(&verb) && !matches!(&**hook, Node::User(sql) if sql.pieces.iter().any(is_concurrent))
 }
 
 impl Script<'_> {
@@ -170,7 +162,7 @@ impl Script<'_> {
             .map(|gate| gate.of([&number(counter.counted)]));
         let (kind, returns_rows, transactional) = match &step.action {
             Action::Guard(_) => ("guard", true, true),
-            Action::Hook { sql, verb } => ("hook", QUERIES.contains(&verb.as_str()), is_transactional(sql, verb)),
+            Action::Hook { verb, .. } => ("hook", QUERIES.contains(&verb.as_str()), !step.stands_alone()),
             Action::Execute(Statement::Assign(..)) => ("assign", true, true),
             action => ("statement", matches!(action, Action::Execute(Statement::Query(_))), true),
         };

@@ -25,6 +25,10 @@ pub struct Settings {
     pub intent: Intent,
     pub strategy: Option<Strategy>,
     pub workers: usize,
+    /// Other connections may take steps on.
+    pub shares: bool,
+    /// The sources are copied first, because something may write them meanwhile.
+    pub copies_sources: bool,
     pub full_refresh: bool,
     pub allow_mass_delete: bool,
     /// The transaction is rowsync's to begin, not a host's.
@@ -61,6 +65,7 @@ pub struct Context<'a> {
     pub now: Expr,
     /// Those of the targets that write a table.
     pub triggers: Vec<&'a Trigger>,
+    has_large_table: bool,
     home: &'a str,
     writers: HashMap<&'a TableName, Vec<usize>>,
 }
@@ -91,7 +96,8 @@ impl<'a> Context<'a> {
         };
         let triggers = syncs.iter().flat_map(|sync| &sync.target.tables).flat_map(|table| &table.triggers);
         let triggers = triggers.filter(|trigger| !trigger.writes.is_empty()).collect();
-        Self { dialect, spell: &dialect.spell, catalog, syncs, settings, is_batched, now, triggers, home, writers }
+        let has_large_table = syncs.iter().any(|sync| sync.is_large(catalog));
+        Self { dialect, has_large_table, spell: &dialect.spell, catalog, syncs, settings, is_batched, now, triggers, home, writers }
     }
 
     pub fn can(&self, capability: Can) -> bool {
@@ -104,6 +110,11 @@ impl<'a> Context<'a> {
 
     pub fn is_printed(&self) -> bool {
         self.settings.intent == Intent::Print
+    }
+
+    /// Whether some sync is large enough to be compared by several connections.
+    pub fn is_parallel(&self) -> bool {
+        self.has_large_table && self.settings.shares && !self.is_printed() && self.can(Can::ParallelConnections)
     }
 
     pub fn table(&self, name: &TableName) -> &'a Table {

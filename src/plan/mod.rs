@@ -5,8 +5,10 @@
 
 mod changes;
 mod context;
+mod copies;
 mod guards;
 mod inspect;
+mod instant;
 mod links;
 mod program;
 mod references;

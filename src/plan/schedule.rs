@@ -6,7 +6,7 @@ use super::{
     Context, Creation, Frame, Op, Program, Right, Step, SyncSummary,
     changes::{ChangeSet, Changes},
     context::now_variable,
-    inspect,
+    inspect, instant,
     links::Cascade,
     session,
     state::{
@@ -71,11 +71,14 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
     }
     let statements = program.body.iter().map(Step::statement).collect_vec();
     provide_variables(&mut program, cx, &statements);
+    program.instant = instant::settle(cx, &mut program.body);
+    program.has_large_source = all_changes.iter().any(|changes| changes.is_large());
     let work = tables::work_tables(cx, &program.body);
     program.work_setup.extend(work.setup);
     program.body.extend(work.emptying);
     program.cleanup.extend(work.cleanup);
     program.creates.extend(work.creates);
+    program.visible_work_tables = work.visible;
     program.settings = session::settings(cx, &all_changes, &statements, frame);
     session::note_rights(cx, &mut program);
     Ok(program)

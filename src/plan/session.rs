@@ -80,8 +80,9 @@ pub fn lock(cx: &Context) -> Lock {
             .collect()
     };
     match (&cx.spell.transaction_lock, &cx.spell.lock) {
-        (Some(take), _) if cx.is_printed() => {
-            Lock { attempts: attempts(take), is_transactional: true, ..Lock::default() }
+        (Some(take), for_session) => {
+            let session_attempts = for_session.as_ref().map(attempts).unwrap_or_default();
+            Lock { attempts: attempts(take), session_attempts, is_transactional: true, ..Lock::default() }
         }
         (_, Some(take)) => {
             let release = cx.spell.unlock.iter().flat_map(each).map(Statement::Command).collect();

@@ -75,6 +75,8 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
     let target_rows: Option<u64> = sync.target.tables.iter().map(|table| table.rows).sum();
     let source_rows: u64 = sync.reads.iter().filter_map(|name| cx.catalog.tables.get(name)?.rows).sum();
     let has_mark = sync.watermark.is_some();
+    let shares_snapshot = cx.is_parallel() && cx.spell.use_snapshot.is_some() && !cx.only_reads();
+    let has_large_neighbour = shares_snapshot && !changes.is_large() && !sync.key.is_empty();
     let rules = [
         (
             !cx.settings.owns_transaction && !cx.can(Can::TemporaryTables),
@@ -96,6 +98,7 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
             has_mark && !sync.deletes_missing() && !cx.settings.full_refresh,
             (false, "the watermark leaves few rows to compare"),
         ),
+        (has_large_neighbour, (true, "it is read with the snapshot of a larger table")),
         (target_rows.is_none(), (false, "the size of the tables is not known")),
         (sync.key.is_empty(), (false, "it takes one pass either way")),
         (target_rows == Some(0) && !cx.is_printed(), (false, "the target is empty")),

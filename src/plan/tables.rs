@@ -56,6 +56,9 @@ pub fn work_table(
     shape: Table,
     is_shared: bool,
 ) -> WorkTable {
+    // A pooler may give each transaction another session, which lacks the temporary tables of the last.
+    let spans_transactions = (cx.is_batched || cx.is_parallel()) && cx.settings.workers > 1;
+    let is_shared = is_shared || spans_transactions && cx.can(Can::TransactionalSession);
     let target = &sync.table().name;
     let namesakes = cx.writers(target).iter().take_while(|&&other| !std::ptr::eq(&cx.syncs[other], sync)).count();
     let columns = shape.columns.iter().filter(|_| cx.is_printed());
@@ -146,6 +149,8 @@ pub struct WorkTables {
     pub emptying: Vec<Step>,
     pub cleanup: Vec<Statement>,
     pub creates: Vec<(String, Creation)>,
+    /// Those that are not temporary.
+    pub visible: Vec<TableName>,
 }
 
 /// The tables that one statement names more than once.
@@ -183,6 +188,7 @@ pub fn work_tables(cx: &Context, body: &[Step]) -> WorkTables {
             Step::record("Empty the work table, so that no other session ever sees its rows", rows.delete())
         }));
         provided.creates.push((work.name.schema.clone(), creation));
+        provided.visible.extend((!is_temporary).then(|| work.name.clone()));
         provided.cleanup.push(drop);
     }
     provided

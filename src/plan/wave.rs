@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::{
     Action, Context, Op, Step,
     changes::{ChangeSet, Changes, scan},
-    guards, inspect,
+    copies, guards, inspect,
     references::{self, Reach},
     state::{backup::Backups, log, rejects, watermark},
     values::embed_plain,
@@ -21,6 +21,8 @@ use crate::{
 /// The syncs that have something to do in one wave, as indexes.
 #[derive(Clone, Default)]
 struct Wave {
+    /// Their sources are copied now, though they may start later.
+    copied: Vec<usize>,
     starting: Vec<usize>,
     /// Children first.
     deleting: Vec<usize>,
@@ -33,8 +35,6 @@ struct Schedule<'a, 's> {
     sets: &'s mut [ChangeSet<'a>],
     backups: &'s [Backups<'a>],
     reaches: Vec<Reach>,
-    /// No worker reads before the transaction begins.
-    has_snapshot: bool,
 }
 
 pub fn hook_steps(key: &str, hooks: &[Hook]) -> Vec<Step> {
@@ -53,11 +53,16 @@ pub fn steps<'a>(cx: &'a Context<'a>, sets: &mut [ChangeSet<'a>], backups: &[Bac
         waves[place.last_wave].ending.push(index);
     }
     waves.iter_mut().for_each(|wave| wave.deleting.reverse());
-    let has_snapshot = !(0..sets.len()).any(|index| Changes::of(cx, sets, index).has_workers());
+    for index in 0..sets.len() {
+        copies::wave_of(Changes::of(cx, sets, index)).into_iter().for_each(|wave| waves[wave].copied.push(index));
+    }
     let reaches = sets.iter().map(|_| Reach::default()).collect();
-    let mut schedule = Schedule { cx, sets, backups, reaches, has_snapshot };
+    let mut schedule = Schedule { cx, sets, backups, reaches };
     let mut steps = Vec::new();
     for wave in &waves {
+        let hooks = wave.starting.iter().filter(|_| !cx.only_reads()).map(|&index| &cx.syncs[index].pre_sql);
+        steps.extend(hooks.flat_map(|hooks| hook_steps("pre_sql", hooks)));
+        steps.extend(schedule.copy(&wave.copied));
         steps.extend(wave.starting.iter().flat_map(|&index| schedule.compare(index)));
         for &index in &wave.deleting {
             steps.extend(schedule.follow_deletes(index)?);
@@ -87,14 +92,21 @@ impl Schedule<'_, '_> {
         syncs.iter().flat_map(|&index| owned(phase(self.changes(index)), index)).collect()
     }
 
+    fn copy(&mut self, syncs: &[usize]) -> Vec<Step> {
+        let marks = self.each(syncs, watermark::open);
+        let (fillings, copies): (Vec<_>, Vec<_>) = syncs.iter().map(|&index| self.changes(index).source.copy()).unzip();
+        syncs.iter().zip(copies).for_each(|(&index, copy)| self.sets[index].copy = Some(copy));
+        [marks, copies::steps(self.cx, &fillings.into_iter().flatten().collect_vec())].concat()
+    }
+
     fn compare(&mut self, index: usize) -> Vec<Step> {
         let changes = self.changes(index);
-        let hooks = hook_steps("pre_sql", if self.cx.only_reads() { &[] } else { &changes.sync.pre_sql });
-        let before = [watermark::open(changes), guards::source::rows(changes)].concat();
+        let marks = if changes.source.copy.is_none() { watermark::open(changes) } else { Vec::new() };
+        let before = [marks, guards::source::rows(changes)].concat();
         let (found, store) = scan(changes);
         self.sets[index].store = store;
         let after = guards::source::size(self.changes(index));
-        [hooks, owned(before.into_iter().chain(found).chain(after), index)].concat()
+        owned(before.into_iter().chain(found).chain(after), index)
     }
 
     fn follow_deletes(&mut self, index: usize) -> Result<Vec<Step>> {
@@ -109,7 +121,7 @@ impl Schedule<'_, '_> {
         let (stored, reach) = Reach::find(changes);
         steps.extend(
             [
-                guards::deletes::before(changes, self.has_snapshot),
+                guards::deletes::before(changes),
                 stored,
                 references::delete_guards(changes, &reach, &self.reaches),
             ]
@@ -120,7 +132,7 @@ impl Schedule<'_, '_> {
     }
 
     fn deletes(&self, changes: Changes) -> Vec<Step> {
-        let recheck = guards::deletes::after(changes, self.has_snapshot).filter(|_| changes.sync.mode != Mode::Reload);
+        let recheck = guards::deletes::after(changes).filter(|_| changes.sync.mode != Mode::Reload);
         [references::cascade(changes, &self.reaches[changes.index]), writes::deletes(changes), Vec::from_iter(recheck)]
             .concat()
     }
@@ -164,7 +176,7 @@ impl Schedule<'_, '_> {
 
     fn finish(&self, index: usize) -> Vec<Step> {
         let changes = self.changes(index);
-        let recheck = guards::deletes::after(changes, self.has_snapshot).filter(|_| changes.sync.mode == Mode::Reload);
+        let recheck = guards::deletes::after(changes).filter(|_| changes.sync.mode == Mode::Reload);
         let records =
             [guards::written::all_of(changes), self.backups[index].after_writes(changes), watermark::advance(changes)]
                 .concat();
@@ -175,7 +187,7 @@ impl Schedule<'_, '_> {
         .concat()
     }
 
-    fn write(&self, Wave { starting, deleting, ending }: &Wave) -> Vec<Step> {
+    fn write(&self, Wave { starting, deleting, ending, .. }: &Wave) -> Vec<Step> {
         let (upserts, proofs) = self.upserts(starting);
         let phases = [
             self.each(starting, watermark::hold_at_rejects),

@@ -30,12 +30,18 @@ impl Runner<'_> {
                 outcome => outcome?,
             }
         }
+        let mut attempts = &lock.attempts;
         if lock.is_transactional {
-            self.lock_holder.insert(control.connect(self.program).await?).execute(spell.begin.text()).await?;
+            let begin = spell.begin_holding.as_ref().unwrap_or(&spell.begin).text();
+            match control.connect(self.program).await {
+                Ok(holder) => self.lock_holder.insert(holder).begin(begin).await?,
+                Err(error) if lock.session_attempts.is_empty() => return Err(error),
+                Err(_) => attempts = &lock.session_attempts,
+            }
         }
         let holder = self.lock_holder.as_mut().unwrap_or(self.main);
         let deadline = Instant::now() + control.wait.max(GRACE);
-        for attempt in &lock.attempts {
+        for attempt in attempts {
             while let Some(busy) = holder.fetch_one(&printer.select(&attempt.query())).await? {
                 let busy = busy.trim_start_matches(REFUSAL_PREFIX);
                 if Instant::now() >= deadline {
@@ -52,7 +58,7 @@ impl Runner<'_> {
     pub(super) async fn unlock(&mut self) {
         let printer = self.control.printer;
         if let Some(holder) = &mut self.lock_holder {
-            let _ = holder.execute(printer.dialect.spell.rollback.text()).await;
+            let _ = holder.end(printer.dialect.spell.rollback.text()).await;
         }
         let releases: Vec<_> = self.program.lock.release.iter().map(|release| printer.statement(release)).collect();
         if !releases.is_empty() {

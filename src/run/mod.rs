@@ -2,21 +2,25 @@
 
 mod batches;
 mod control;
+mod instant;
 mod lock;
 mod ranges;
 mod report;
 mod steps;
+mod work_tables;
 mod workers;
 
 use std::time::{Duration, Instant};
 
 pub use batches::Throttle;
 pub use control::Control;
+use instant::Snapshot;
 use report::Tally;
 pub use report::{Cascade, Explained, Report, RowChange, SyncReport, ValueChange};
 
 use crate::{
-    db::Connection,
+    db::{Connection, LastWrites},
+    dialect::Can,
     error::{Error, ErrorKind, Result},
     plan::{LogEntry, Program},
     sql::{Statement, null, number, text},
@@ -28,8 +32,19 @@ const DUPLICATE_ADVICE: &str = "two rows would share a unique value: correct the
 pub struct Runner<'a> {
     control: &'a Control<'a>,
     program: &'a Program,
+    /// Gives the program that copies the sources first, for when they do not stand still.
+    copying: Option<&'a dyn Fn() -> Option<&'a Program>>,
     main: &'a mut Connection,
     workers: Vec<Connection>,
+    /// The main connection counts as one.
+    workers_allowed: usize,
+    snapshot: Option<Snapshot<'a>>,
+    witness: Option<LastWrites>,
+    /// Since the witness was last asked.
+    has_read_source: bool,
+    has_work_tables: bool,
+    /// Replicas do not see the work tables.
+    is_unlogged: bool,
     replicas: Vec<(String, Connection)>,
     /// Holds a lock that lasts only as long as its transaction.
     lock_holder: Option<Connection>,
@@ -49,7 +64,14 @@ impl<'a> Runner<'a> {
             control,
             program,
             main,
+            copying: None,
             workers: Vec::new(),
+            workers_allowed: control.workers,
+            snapshot: None,
+            witness: None,
+            has_read_source: false,
+            has_work_tables: false,
+            is_unlogged: false,
             replicas: Vec::new(),
             lock_holder: None,
             tallies,
@@ -81,7 +103,8 @@ impl<'a> Runner<'a> {
         }
     }
 
-    pub async fn run(mut self) -> Result<Report> {
+    pub async fn run(mut self, copying: Option<&'a dyn Fn() -> Option<&'a Program>>) -> Result<Report> {
+        self.copying = copying;
         let (control, program) = (self.control, self.program);
         control.prepare(self.main, program).await?;
         self.lock().await?;
@@ -108,42 +131,59 @@ impl<'a> Runner<'a> {
         let program = self.program;
         self.steps(&program.pre_sql).await?;
         self.steps(&program.setup).await?;
+        self.choose_way().await?;
         let mut attempt = 0;
         loop {
             let Err(error) = self.transaction().await else { return Ok(()) };
             self.roll_back().await;
-            if self.is_partly_committed || !self.control.should_retry(&error, &mut attempt).await {
+            // What went wrong may come from reading two instants.
+            let has_moved = self.control.check_stop().is_ok() && self.have_sources_moved().await.unwrap_or(false);
+            let may_copy = has_moved && error.kind != ErrorKind::Partial && self.switch_to_copies().await?;
+            if !may_copy && (self.is_partly_committed || !self.control.should_retry(&error, &mut attempt).await) {
                 return Err(error);
+            }
+            if self.is_partly_committed {
+                self.warnings.push("the source was written during the load, so the counts are those of a second pass".into());
             }
             self.tallies.fill(Tally::default());
             // A step may have changed a setting for the one that failed.
-            self.main.apply(self.control.printer, &program.settings).await?;
+            self.main.apply(self.control.printer, &self.program.settings).await?;
         }
     }
 
     async fn transaction(&mut self) -> Result<()> {
-        let program = self.program;
-        self.steps(&program.work_setup).await?;
-        // Workers commit what they find, so the transaction starts after the last of their scans, to see it.
-        let first = program
-            .body
-            .iter()
-            .rposition(|step| step.sharing.is_shared() && self.control.workers > 1)
-            .map_or(0, |last| last + 1);
-        self.steps(&program.body[..first]).await?;
-        self.begin().await?;
-        self.steps(&program.body[first..]).await?;
+        self.share_snapshot().await?;
+        let (program, printer) = (self.program, self.control.printer);
+        let (early, late) = program.body.split_at(program.steps_before_transaction(self.workers_allowed));
+        let holds_tables = early.is_empty() && printer.dialect.can(Can::TransactionalSession);
+        if holds_tables {
+            self.begin().await?;
+        }
+        if !self.has_work_tables {
+            self.make_work_tables().await?;
+        }
+        self.has_work_tables = false;
+        let found = self.steps(early).await;
+        self.resume_log().await.and(found)?;
+        if !holds_tables {
+            self.begin().await?;
+        }
+        self.steps(late).await?;
+        for statement in program.cleanup.iter().filter(|_| holds_tables) {
+            self.main.execute(&printer.statement(statement)).await?;
+        }
         self.commit().await
     }
 
     async fn begin(&mut self) -> Result<()> {
-        self.main.execute(self.control.printer.dialect.spell.begin.text()).await
+        self.main.begin(self.control.printer.dialect.spell.begin.text()).await
     }
 
     async fn commit(&mut self) -> Result<()> {
+        self.check_witness().await?;
         self.control.check_stop()?;
         self.control.is_committing.set(true);
-        let committed = self.main.execute(self.control.printer.dialect.spell.commit.text()).await;
+        let committed = self.main.end(self.control.printer.dialect.spell.commit.text()).await;
         self.control.is_committing.set(false);
         self.has_uncommitted = false;
         committed.map_err(|error| match self.is_lost(&error) {
@@ -159,16 +199,8 @@ impl<'a> Runner<'a> {
 
     async fn roll_back(&mut self) {
         // It fails only where there is no transaction left: none was open, or the connection is gone.
-        let _ = self.main.execute(self.control.printer.dialect.spell.rollback.text()).await;
+        let _ = self.main.end(self.control.printer.dialect.spell.rollback.text()).await;
         self.has_uncommitted = false;
-    }
-
-    async fn clean_up(&mut self) {
-        for statement in &self.program.cleanup {
-            if let Err(error) = self.main.execute(&self.control.printer.statement(statement)).await {
-                self.warnings.push(format!("a work table is left for the next run to clear: {error}"));
-            }
-        }
     }
 
     /// Says what a failure means for the rows.

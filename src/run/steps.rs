@@ -1,10 +1,11 @@
 //! Carries out steps.
 
-use super::{Cascade, RowChange, Runner, ValueChange};
+use super::{Cascade, RowChange, Runner, ValueChange, instant::send};
 use crate::{
     db::Row,
     error::{Error, ErrorKind, Result},
     plan::{Action, Cause, Guard, Op, REFUSAL_PREFIX, Step},
+    sql::{Statement, text, word},
 };
 
 impl Runner<'_> {
@@ -26,7 +27,7 @@ impl Runner<'_> {
             self.take_in(step, &rows)?;
         }
         // One connection works inside the transaction.
-        self.has_uncommitted |= self.control.workers == 1;
+        self.has_uncommitted |= self.main.is_in_transaction;
         Ok(())
     }
 
@@ -118,29 +119,31 @@ impl Runner<'_> {
 
     async fn carry_out(&mut self, step: &Step) -> Result<()> {
         let printer = self.control.printer;
-        let sql = match (&step.action, &step.batch, step.sync) {
+        self.has_read_source |= step.reads_source;
+        let statement = match (&step.action, &step.batch, step.sync) {
             (Action::Write(write), Some(batch), _) => return self.write_in_batches(step, write, batch).await,
             (Action::Guard(guard @ Guard { ceiling: Some(ceiling), .. }), _, Some(sync)) => {
-                printer.select(&guard.query_given(ceiling, self.tallies[sync].sum(&ceiling.sum)))
+                Statement::Query(guard.query_given(ceiling, self.tallies[sync].sum(&ceiling.sum)).into())
             }
-            _ => printer.printing().hints(self.program.hints(step)).statement(&step.statement()),
+            _ => step.statement(),
         };
-        match step.action {
-            Action::Guard(_) | Action::Count(_) | Action::CountChildren { .. } | Action::Sample { .. } => {
-                let rows = self.main.fetch(&sql).await?;
-                self.take_in(step, &rows)
+        let changes_rows = matches!(step.action, Action::Record(_) | Action::Fill(..) | Action::Hook { .. });
+        self.has_uncommitted |= changes_rows || !step.writes().is_empty();
+        self.is_partly_committed |= self.program.cannot_roll_back && !step.writes().is_empty();
+        match &step.action {
+            Action::Hook { verb, .. } if step.stands_alone() || ["call", "do"].contains(&verb.as_str()) => {
+                return self.main.execute_alone(&printer.statement(&statement)).await;
             }
-            Action::Execute(_) => self.main.execute(&sql).await,
-            Action::Write(_)
-            | Action::WriteTogether(_)
-            | Action::Record(_)
-            | Action::Fill(..)
-            | Action::Hook { .. } => {
-                self.has_uncommitted = true;
-                self.is_partly_committed |= self.program.cannot_roll_back && !step.writes().is_empty();
-                self.main.execute(&sql).await
-            }
+            Action::Hook { .. } => return self.main.execute(&printer.statement(&statement)).await,
+            _ => {}
         }
+        let printing = printer.printing().hints(self.program.hints(step));
+        let rows = send(self.main, self.snapshot.as_ref(), step, printing, &statement).await?;
+        if let (Statement::Assign(variable, _), Some(restore)) = (&statement, &printer.dialect.spell.restore_variable) {
+            let value = text(rows.first().map_or("", |row| row.text(0)));
+            self.main.repeat(&variable.name, printer.expr(&restore.of([&word(&variable.name), &value])));
+        }
+        self.take_in(step, &rows)
     }
 }
 

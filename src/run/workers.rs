@@ -5,49 +5,52 @@ use std::cell::{Cell, RefCell};
 use futures_util::future::join_all;
 use tokio::sync::Mutex;
 
-use super::{Control, Runner, ranges::Cursor};
+use super::{Control, Runner, instant::{Snapshot, send}, ranges::Cursor};
 use crate::{
     db::{Connection, Row},
     error::Result,
-    plan::{Action, Sharing, Step},
-    sql::Expr,
+    plan::{Action, Bounds, Sharing, Step},
+    sql::{Expr, all},
 };
 
 struct Task<'a> {
     step: &'a Step,
     hints: &'a [String],
+    snapshot: Option<&'a Snapshot<'a>>,
     cursor: Mutex<Cursor>,
     found: RefCell<Result<Vec<Row>>>,
 }
 
 impl Task<'_> {
-    /// The next statement that no connection has taken.
-    async fn take(&self, connection: &mut Connection, control: &Control<'_>) -> Result<Option<String>> {
+    /// The next range that no connection has taken. A whole statement is one range without bounds.
+    async fn take(&self, connection: &mut Connection, control: &Control<'_>) -> Result<Option<Bounds>> {
         let mut cursor = self.cursor.lock().await;
-        let printing = control.printer.printing().hints(self.hints);
         match &self.step.sharing {
             _ if cursor.is_done => Ok(None),
             Sharing::Ranges(split) => {
                 control.show(&format!("{}: {} rows", self.step.purpose, cursor.handed_out * split.rows));
-                let bounds = cursor.next(connection, split, control.printer).await?;
-                let within = |columns: &[Expr]| split.within(&bounds, columns, &control.printer.dialect);
-                Ok(Some(printing.range(&within).statement(&self.step.statement())))
+                cursor.next(connection, split, control.printer).await.map(Some)
             }
             _ => {
                 control.show(&self.step.purpose);
                 cursor.is_done = true;
-                Ok(Some(printing.statement(&self.step.statement())))
+                Ok(Some(Bounds::default()))
             }
         }
     }
 
     async fn advance(&self, connection: &mut Connection, control: &Control<'_>) -> Result<Option<Vec<Row>>> {
-        let Some(statement) = self.take(connection, control).await? else { return Ok(None) };
+        let Some(bounds) = self.take(connection, control).await? else { return Ok(None) };
+        let within = |columns: &[Expr]| match &self.step.sharing {
+            Sharing::Ranges(split) => split.within(&bounds, columns, &control.printer.dialect),
+            _ => all([]),
+        };
         let mut attempt = 0;
         loop {
             control.check_stop()?;
             control.start_statement();
-            match connection.fetch(&statement).await {
+            let printing = control.printer.printing().hints(self.hints).range(&within);
+            match send(connection, self.snapshot, self.step, printing, &self.step.statement()).await {
                 // A range that changes the target commits by itself, so it can be tried again by itself.
                 Err(error) if !self.step.writes().is_empty() && control.should_retry(&error, &mut attempt).await => {}
                 found => return found.map(Some),
@@ -59,14 +62,19 @@ impl Task<'_> {
 impl Runner<'_> {
     /// The rows that each step returned. Work is handed out in order, so the steps before one that fails are complete.
     pub(super) async fn side_by_side(&mut self, steps: &[Step]) -> Vec<Result<Vec<Row>>> {
-        while self.workers.len() + 1 < self.control.workers {
+        while self.workers.len() + 1 < self.workers_allowed {
             // A server that allows no more connections still gets the work done, by fewer.
-            let Ok(worker) = self.control.connect(self.program).await else { break };
+            let Ok(mut worker) = self.control.connect(self.program).await else { break };
+            if self.is_unlogged && self.control.pause_log(&mut worker).await.is_err() {
+                break;
+            }
             self.workers.push(worker);
         }
+        self.has_read_source |= steps.iter().any(|step| step.reads_source);
         let task = |step| Task {
             step,
             hints: self.program.hints(step),
+            snapshot: self.snapshot.as_ref(),
             cursor: Mutex::default(),
             found: Ok(Vec::new()).into(),
         };

@@ -46,6 +46,16 @@ SELECT event_object_schema, event_object_table, trigger_name,
        event_manipulation LIKE '%INSERT%', event_manipulation LIKE '%UPDATE%', event_manipulation LIKE '%DELETE%', action_statement
 FROM information_schema.triggers
 WHERE event_object_schema IN ({{ schemas }}) AND event_object_table IN ({{ tables }})
+{% elif part == "last_writes" %}
+{% if has_cache %}
+SET information_schema_stats_expiry = 0;
+{% endif %}
+SELECT CONCAT_WS(' ', table_schema, table_name, create_time, update_time), TIMESTAMPDIFF(MICROSECOND, update_time, NOW(6)) DIV 1000
+FROM information_schema.tables
+WHERE table_schema = {{ schemas }} AND table_name IN ({{ tables }}) AND engine = 'InnoDB' AND update_time IS NOT NULL
+{% if times_are_starts %}
+  AND update_time NOT IN (SELECT trx_started FROM information_schema.innodb_trx WHERE trx_mysql_thread_id <> CONNECTION_ID())
+{% endif %}
 {% elif part == "default" %}
 {# The outer join makes one row, whatever the table holds. #}
 SELECT HEX({% if is_binary %}DEFAULT(t.{{ column }}){% else %}CONVERT(DEFAULT(t.{{ column }}) USING utf8mb4){% endif %})

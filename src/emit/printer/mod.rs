@@ -12,7 +12,7 @@ use scope::Scopes;
 
 use crate::{
     dialect::{Dialect, Strength},
-    sql::{Expr, Select, Statement, Walk},
+    sql::{Expr, Select, Statement, TableName, Walk},
 };
 
 /// How a variable that is left open is written.
@@ -46,6 +46,8 @@ pub struct Printing<'a> {
     hints: &'a [String],
     parameters: Parameters<'a>,
     range: Option<Range<'a>>,
+    /// Words that follow these tables wherever they are read.
+    after_tables: (&'a [TableName], String),
 }
 
 impl Printer {
@@ -66,6 +68,7 @@ impl Printer {
             hints: &[],
             parameters: Parameters::default(),
             range: None,
+            after_tables: Default::default(),
         }
     }
 
@@ -95,6 +98,14 @@ impl<'a> Printing<'a> {
 
     pub fn range(self, range: Range<'a>) -> Self {
         Self { range: Some(range), ..self }
+    }
+
+    pub fn after_tables(self, tables: &'a [TableName], words: String) -> Self {
+        Self { after_tables: (tables, words), ..self }
+    }
+
+    pub fn printer(&self) -> &'a Printer {
+        self.printer
     }
 
     fn avoiding_words_of(self, tree: &impl Walk) -> Self {

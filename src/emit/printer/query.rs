@@ -41,6 +41,7 @@ impl Printing<'_> {
     /// What a relation reads. It is printed before its query is entered, because it cannot see its neighbours.
     pub(super) fn rows(&mut self, relation: &Relation) -> String {
         match &relation.rows {
+            Rows::Table(table) if self.after_tables.0.contains(&table.name) => format!("{} {}", self.table(table), self.after_tables.1),
             Rows::Table(table) => self.table(table),
             Rows::Query(query) => parenthesized(&self.query(query)),
             Rows::Common(name) => name.clone(),

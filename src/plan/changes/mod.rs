@@ -19,7 +19,7 @@ pub use scan::{first_load, scan};
 
 use super::{
     Context, Guard, Op, REFUSAL_PREFIX, Step,
-    source::{Reads, S, Source, field_values},
+    source::{Copy, Reads, S, Source, field_values},
     target::Target,
     values::Value,
 };
@@ -47,15 +47,17 @@ pub struct ChangeSet<'a> {
     /// It gets work tables.
     pub is_staged: bool,
     pub store: Store,
+    /// What is read in the source's place, once it is filled.
+    pub copy: Option<Copy>,
 }
 
 impl<'a> ChangeSet<'a> {
     pub fn new(cx: &'a Context<'a>, index: usize) -> Self {
         let sync = &cx.syncs[index];
         let (values, reads) = (field_values(cx, sync), Reads::of(cx, sync, index));
-        let positions = sharing::split_fields(Source { cx, sync, values: &values, reads: &reads, range: &[] });
+        let positions = sharing::split_fields(Source::new(cx, sync, &values, &reads));
         let split_fields = positions.into_iter().map(|at| &sync.fields[at]).collect();
-        Self { values, reads, split_fields, is_staged: false, store: Store::default() }
+        Self { values, reads, split_fields, is_staged: false, store: Store::default(), copy: None }
     }
 }
 
@@ -76,8 +78,8 @@ pub struct Changes<'a> {
 
 impl<'a> Changes<'a> {
     pub fn of(cx: &'a Context<'a>, sets: &'a [ChangeSet<'a>], index: usize) -> Self {
-        let (sync, ChangeSet { values, reads, is_staged, store, .. }) = (&cx.syncs[index], &sets[index]);
-        let (source, target) = (Source { cx, sync, values, reads, range: &[] }, Target { cx, sync });
+        let (sync, ChangeSet { values, reads, is_staged, store, copy, .. }) = (&cx.syncs[index], &sets[index]);
+        let (source, target) = (Source { copy: copy.as_ref(), ..Source::new(cx, sync, values, reads) }, Target { cx, sync });
         Self { cx, sync, index, source, target, is_staged: *is_staged, store, sets, judged: &[] }
     }
 

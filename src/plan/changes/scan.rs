@@ -8,7 +8,7 @@ use crate::{
     dialect::Can,
     plan::{
         FirstLoad, Op, Sharing, Step,
-        source::{Detail, S},
+        source::{Detail, S, mark_column},
         tables::{self, own_table, with_index, with_primary_key},
         target::T,
     },
@@ -105,19 +105,15 @@ fn count_by_op(changes: Changes, purpose: impl Into<String>, rows: Rows) -> Step
     changes.count(purpose, Select { group_by: vec![op.clone()], ..rows.aliased(id).rows().columns([op, count_all()]) })
 }
 
-/// Stores the bad rows, so that counting, showing and keeping them take one read. A query does not tell the type in
-/// which its watermark could be stored.
+/// Stores the bad rows, so that counting, showing and keeping them take one read.
 fn store_rejects(changes: Changes) -> Option<(Step, TableName)> {
     let (cx, sync, sharing) = (changes.cx, changes.sync, changes.source_sharing());
     let (rows, reason) = changes.in_ranges_if(sharing.is_ranged()).rejected(Detail::Everything)?;
-    if sync.watermark.as_ref().is_some_and(|mark| mark.column.declared.is_empty()) {
-        return None;
-    }
     let has_origin = sync.watermark.is_some() && sync.source.shard_count() > 1;
     let texts = ["rowsync_reason", "rowsync_row"].into_iter().chain(has_origin.then_some("rowsync_origin"));
     let mut shape =
         own_table(cx, TableName::default(), &texts.map(|name| (name, &cx.dialect.own_types.text)).collect_vec());
-    shape.columns.extend(sync.watermark.iter().map(|mark| mark.column.values_as("rowsync_mark")));
+    shape.columns.extend(sync.watermark.iter().map(|mark| mark_column(cx, mark)));
     let copied = shape.columns[1..].iter().map(|column| Assignment::new(&column.name, S.column(&column.name)));
     let values = [Assignment::own("rowsync_reason", reason)].into_iter().chain(copied).collect();
     let work = tables::work_table(cx, sync, ("work", "rejects"), shape, cx.settings.workers > 1 && sharing.is_shared());

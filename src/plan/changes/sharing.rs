@@ -9,7 +9,7 @@ use crate::{
         source::{S, Source},
         target::T,
     },
-    schema::{Catalog, Column, Index, Kind, Table},
+    schema::{Column, Index, Kind, Table},
     spec::Mode,
     sql::{Expr, Node},
 };
@@ -79,9 +79,7 @@ impl<'a> Changes<'a> {
     }
 
     pub fn is_large(self) -> bool {
-        let sources = self.sync.reads.iter().filter_map(|name| self.cx.catalog.tables.get(name)?.rows);
-        let targets = self.sync.target.tables.iter().filter_map(|table| table.rows);
-        sources.sum::<u64>().max(targets.sum()) >= Catalog::LARGE
+        self.sync.is_large(self.cx.catalog)
     }
 
     /// Other connections see nothing of the open transaction, and none of the session's variables.
@@ -89,8 +87,8 @@ impl<'a> Changes<'a> {
         let (sync, cx) = (self.sync, self.cx);
         let scope_needs_now =
             sync.target.scope.iter().any(|scope| sync.track.columns().any(|column| scope.mentions(&column.name)));
-        !cx.is_printed()
-            && cx.can(Can::ParallelConnections)
+        cx.is_parallel()
+            && self.source.copy.is_none()
             && (sync.place.wave == 0 && sync.pre_sql.is_empty() || cx.only_reads())
             && self.is_large()
             && !scope_needs_now

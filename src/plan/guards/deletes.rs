@@ -14,19 +14,19 @@ fn limit(changes: Changes) -> Option<(Cause, String)> {
 }
 
 /// A direct DELETE looks at the source again, so where reads can differ its result is checked as well.
-/// This variable then has the number of rows before it. `has_snapshot` says that all reads are in the transaction.
-fn rows_before(changes: Changes, has_snapshot: bool) -> Option<Variable> {
+/// This variable then has the number of rows before it.
+fn rows_before(changes: Changes) -> Option<Variable> {
     let cx = changes.cx;
     let is_stable =
-        cx.can(Can::SerialTransactions) || cx.can(Can::StableReads) && cx.settings.owns_transaction && has_snapshot;
+        cx.can(Can::SerialTransactions) || cx.can(Can::StableReads) && cx.settings.owns_transaction || changes.source.copy.is_some();
     let can_recheck = cx.can(Can::Variables) && !cx.settings.single_statement && !cx.only_reads();
     (limit(changes).is_some() && !changes.is_staged && !is_stable && can_recheck)
         .then(|| Variable { name: format!("rows_{}", changes.index + 1), declared: "bigint".into() })
 }
 
-pub fn before(changes: Changes, has_snapshot: bool) -> Vec<Step> {
+pub fn before(changes: Changes) -> Vec<Step> {
     let Some((cause, past_limit)) = limit(changes) else { return Vec::new() };
-    let (rows, variable) = (changes.target.current_rows(), rows_before(changes, has_snapshot));
+    let (rows, variable) = (changes.target.current_rows(), rows_before(changes));
     let whole = variable.as_ref().map_or(Whole::Rows(rows.clone().into()), |variable| Whole::Counted(variable.into()));
     let count = variable.map(|variable| {
         Step::execute(
@@ -48,8 +48,8 @@ pub fn before(changes: Changes, has_snapshot: bool) -> Vec<Step> {
 }
 
 /// Runs right after the deletes, or for a reload after its inserts.
-pub fn after(changes: Changes, has_snapshot: bool) -> Option<Step> {
-    let (before, n) = (Expr::from(&rows_before(changes, has_snapshot)?), COUNTED.own("n"));
+pub fn after(changes: Changes) -> Option<Step> {
+    let (before, n) = (Expr::from(&rows_before(changes)?), COUNTED.own("n"));
     let lost = changes.target.current_rows().column(before.minus(count_all()).called("n")).nested(COUNTED);
     let is_emptied = distrusts_empty(changes).then(|| {
         let is_source_empty = (changes.sync.mode != Mode::Reload).then(|| changes.source.has_rows().negated());

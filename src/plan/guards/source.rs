@@ -53,13 +53,16 @@ fn distinct_keys(changes: Changes) -> Option<Step> {
     if sync.key.is_empty() || !sync.dedupe.is_empty() || source.is_unique_on(sync.key_fields()) {
         return None;
     }
-    let is_readable =
-        (sync.reject.is_some() && source.can_have_bad_key()).then(|| source.one_for_bad_key(number(0)).equals(0));
-    let keys =
-        source.heeded(Extent::Read, Needs::Fields).columns(source.outputs(sync.key_fields())).filter(is_readable);
-    let key = S.columns(sync.key_names());
+    let (key, has_bad_keys) = (S.columns(sync.key_names()), sync.reject.is_some() && source.can_have_bad_key());
+    let keys = if source.copy.is_some() {
+        let is_readable = any([S.own("rowsync_reason").is_null(), all(key.iter().map(Expr::is_not_null))]);
+        source.rows(S, Detail::Reason).filter(has_bad_keys.then_some(is_readable))
+    } else {
+        let is_readable = has_bad_keys.then(|| source.one_for_bad_key(number(0)).equals(0));
+        source.heeded(Extent::Read, Needs::Fields).columns(source.outputs(sync.key_fields())).filter(is_readable).nested(S)
+    };
     // The message stays outside, or the server stores one with each group.
-    let twice = keys.nested(S).columns(key.clone()).repeated(key).nested(S);
+    let twice = keys.columns(key.clone()).repeated(key).nested(S);
     let reason = message!["duplicate key in the source: ", source.show_key(S), ". Correct it, or set dedupe"];
     Some(changes.guard("Refuse two source rows with one key", twice, reason))
 }
@@ -76,7 +79,7 @@ pub fn size(changes: Changes) -> Option<Step> {
     let (sync, source, n) = (changes.sync, changes.source, COUNTED.own("n"));
     if let Some(least) = sync.spec.min_source_rows.filter(|&least| least > 0) {
         let too_few =
-            source.scan(Extent::Whole, Needs::Nothing).count_up_to(least).nested(COUNTED).filter([n.below(least)]);
+            source.every_row().count_up_to(least).nested(COUNTED).filter([n.below(least)]);
         let size = case([(n.equals(0), text("is empty"))], Some(message!["has ", &n, " rows"]));
         let reason = message!["the source ", size, format!(", and min_source_rows is {least}")];
         return Some(changes.guard(format!("Refuse a source of fewer than {least} rows"), too_few, reason));

@@ -31,6 +31,10 @@ pub struct Program {
     pub work_setup: Vec<Step>,
     /// The transaction.
     pub body: Vec<Step>,
+    /// Those that are not temporary.
+    pub visible_work_tables: Vec<TableName>,
+    pub instant: Instant,
+    pub has_large_source: bool,
     /// Drops the work tables, whatever the outcome.
     pub cleanup: Vec<Statement>,
     pub post_sql: Vec<Step>,
@@ -41,12 +45,28 @@ pub struct Program {
     pub creates: BTreeSet<(String, Creation)>,
 }
 
+/// How the steps come to read the sources at one instant.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Instant {
+    /// By the transaction's snapshot, by one statement, or by copies.
+    #[default]
+    Given,
+    /// The first `steps` run before the transaction, and read `tables` through a snapshot that workers share.
+    Shared { steps: usize, tables: Vec<TableName> },
+    /// They do if nobody writes these tables meanwhile, which the server can tell.
+    Witnessed(Vec<TableName>),
+    /// They do not.
+    Lacking,
+}
+
 /// Keeps other runs off the targets.
 #[derive(Clone, Debug, Default)]
 pub struct Lock {
     pub setup: Vec<Statement>,
     /// Each takes a lock, or returns the reason why it cannot.
     pub attempts: Vec<Guard>,
+    /// The same for the session, where no second connection can hold a transaction open.
+    pub session_attempts: Vec<Guard>,
     /// The lock lasts only as long as the transaction that takes it.
     pub is_transactional: bool,
     pub release: Vec<Statement>,
@@ -71,6 +91,15 @@ pub struct SyncSummary {
 }
 
 impl Program {
+    /// Workers commit what they find, so the transaction starts after the last of their scans, to see it.
+    pub fn steps_before_transaction(&self, workers: usize) -> usize {
+        match self.instant {
+            _ if workers == 1 => 0,
+            Instant::Shared { steps, .. } => steps,
+            _ => self.body.iter().rposition(|step| step.sharing.is_shared()).map_or(0, |last| last + 1),
+        }
+    }
+
     pub fn hints(&self, step: &Step) -> &[String] {
         step.sync.map_or(&[], |sync| &self.syncs[sync].hints)
     }

@@ -3,7 +3,7 @@
 use super::{Guard, Sharing};
 use crate::{
     schema::Table,
-    sql::{Expr, Insert, Select, Statement, Write, text},
+    sql::{Expr, Insert, Node, Select, Statement, TableName, UserPiece, Write, text},
 };
 
 /// What happens to a row. The letter is how the change set and the counts name it.
@@ -112,12 +112,13 @@ pub struct Step {
     pub batch: Option<Batch>,
     pub sharing: Sharing,
     pub first_load: Option<Box<FirstLoad>>,
+    pub reads_source: bool,
 }
 
 impl Step {
     pub fn new(purpose: impl Into<String>, action: Action) -> Self {
         let purpose = purpose.into();
-        Self { purpose, action, sync: None, needs: Vec::new(), batch: None, sharing: Sharing::Main, first_load: None }
+        Self { purpose, action, sync: None, needs: Vec::new(), batch: None, sharing: Sharing::Main, first_load: None, reads_source: false }
     }
 
     pub fn execute(purpose: impl Into<String>, statement: Statement) -> Self {
@@ -143,6 +144,24 @@ impl Step {
     pub fn of_sync(self, sync: usize) -> Self {
         let first_load = self.first_load.map(|load| Box::new(FirstLoad { step: load.step.of_sync(sync), ..*load }));
         Self { sync: Some(sync), first_load, ..self }
+    }
+
+    /// Whether it is a hook that some engines refuse inside a transaction.
+    pub fn stands_alone(&self) -> bool {
+        const VERBS: [&str; 5] = ["vacuum", "pragma", "attach", "reindex", "cluster"];
+        let Action::Hook { sql, verb } = &self.action else { return false };
+        let is_concurrent =
+            |piece: &UserPiece| matches!(piece, UserPiece::Text(text) if text.to_lowercase().contains("concurrently"));
+        VERBS.contains(&verb.as_str()) || matches!(&**sql, Node::User(sql) if sql.pieces.iter().any(is_concurrent))
+    }
+
+    /// The table of rowsync's own that it writes.
+    pub fn written_table(&self) -> Option<&TableName> {
+        match &self.action {
+            Action::Fill(_, insert) => Some(&insert.table),
+            Action::Record(write) => Some(write.table()),
+            _ => None,
+        }
     }
 
     /// Its changes to the user's rows.

@@ -39,14 +39,22 @@ impl Source<'_> {
     }
 
     pub fn outputs<'f>(self, fields: impl Iterator<Item = &'f Field>) -> Vec<Output> {
-        fields.map(|field| self.value(field).expr.named(Name::new(field.name()))).collect()
+        let output = |field: &Field| {
+            let value = self.value(field);
+            let misfits = value.misfits.iter().filter(|_| self.nulls_misfits).map(|(is_bad, _)| (is_bad.clone(), null()));
+            case(misfits, Some(value.expr.clone())).named(Name::new(field.name()))
+        };
+        fields.map(output).collect()
     }
 
     /// The key of every source row, for finding the target rows that the source lacks.
     pub fn keys(self, id: RowId) -> Relation {
+        if let Some(keys) = self.copy.and_then(|copy| copy.keys.as_ref()) {
+            return keys.aliased(id);
+        }
         let mut rows = self.scan(Extent::Whole, Needs::Key);
         // DISTINCT makes the server store the keys once and index them, instead of scanning for each row.
-        rows.distinct = !self.is_indexed_on(self.sync.key_fields());
+        rows.distinct = !Self { copy: None, ..self }.is_indexed_on(self.sync.key_fields());
         self.relation(rows, self.outputs(self.sync.key_fields()), id)
     }
 
@@ -110,8 +118,11 @@ impl Source<'_> {
 
     /// Every row that this run reads and that wins its key, as `id`.
     pub fn rows(self, id: RowId, detail: Detail) -> Select {
+        if let Some(copy) = self.copy {
+            return copy.rows.aliased(id).rows();
+        }
         let (sync, has_shards) = (self.sync, self.sync.source.shard_count() > 1);
-        let has_mark = matches!(detail, Detail::Mark | Detail::Everything);
+        let has_mark = matches!(detail, Detail::Mark | Detail::Everything) || self.nulls_misfits;
         let mut columns = self.outputs(sync.fields.iter());
         columns.extend(sync.op.iter().map(|op| self.op_is(&op.delete).as_flag().called("rowsync_deletes")));
         if matches!(detail, Detail::Reason | Detail::Everything) {

@@ -1,12 +1,14 @@
 //! The source as a relation with the target's column names and types.
 //! A new kind of source adds to `scan`, which gives the source's own rows, and perhaps to `Reads`.
 
+mod copy;
 mod fields;
 mod keys;
 mod mapped;
 mod reads;
 mod scan;
 
+pub use copy::{Copy, Filling, mark_column};
 pub use fields::field_values;
 pub use mapped::Detail;
 pub use reads::{Reads, mark_variable};
@@ -30,9 +32,16 @@ pub struct Source<'a> {
     pub reads: &'a Reads,
     /// If not empty, only one range of these fields is read at a time.
     pub range: &'a [&'a Field],
+    pub copy: Option<&'a Copy>,
+    /// A value that does not fit is NULL, so that a bad row can be stored.
+    pub nulls_misfits: bool,
 }
 
 impl<'a> Source<'a> {
+    pub fn new(cx: &'a Context<'a>, sync: &'a BoundSync, values: &'a [Value<'a>], reads: &'a Reads) -> Self {
+        Self { cx, sync, values, reads, range: &[], copy: None, nulls_misfits: false }
+    }
+
     pub fn label(self) -> String {
         match &self.sync.source.shards[..] {
             [] => "the query".into(),
@@ -54,6 +63,9 @@ impl<'a> Source<'a> {
     }
 
     pub fn is_indexed_on<'f>(self, fields: impl IntoIterator<Item = &'f Field>) -> bool {
+        if self.copy.is_some() {
+            return fields.into_iter().map(Field::name).eq(self.sync.key_names());
+        }
         let columns = self.plain_columns(fields);
         matches!((&self.sync.source.shards[..], columns), ([only], Some(columns)) if only.table.is_indexed_on(&columns))
     }

@@ -70,7 +70,7 @@ impl Source<'_> {
 
     /// Whether the rows that this run reads depend on what the target has.
     pub fn consults_target(self) -> bool {
-        matches!(self.reads, Reads::Since { and_absent: true, .. })
+        self.copy.is_none() && matches!(self.reads, Reads::Since { and_absent: true, .. })
     }
 
     /// With `dedupe`, a row that this run does not read can beat one that it does.

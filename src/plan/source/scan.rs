@@ -130,7 +130,18 @@ impl Source<'_> {
         self.as_own(Rows::Query(rows.columns(self.needed_columns(needs)).columns(origin).columns(computed).into()))
     }
 
+    /// A row for each of the source's, as far as a copy has kept them apart.
+    pub fn every_row(self) -> Select {
+        match self.copy.and_then(|copy| copy.keys.as_ref()).filter(|_| self.sync.dedupe.is_empty() && self.sync.op.is_none()) {
+            Some(keys) => keys.aliased(OWN).rows(),
+            None => self.scan(Extent::Whole, Needs::Nothing),
+        }
+    }
+
     pub fn has_rows(self) -> Expr {
+        if let Some(keys) = self.copy.and_then(|copy| copy.keys.as_ref()) {
+            return keys.aliased(OWN).rows().exists();
+        }
         let shards = (0..self.sync.source.shard_count()).map(|shard| self.shard_rows(shard).column(number(1)));
         Node::Exists(Query::union_all(shards)).into()
     }

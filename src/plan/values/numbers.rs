@@ -212,8 +212,9 @@ impl Value<'_> {
         match (&to.kind, number_range(to)) {
             (Kind::Year, _) => {
                 let centuries = [(value.between(1, 69), value.plus(2000)), (value.between(70, 99), value.plus(1900))];
-                let is_no_year = all([value.between(0, 99).negated(), value.between(1901, 2155).negated()]);
-                self.becomes(case(centuries, Some(value))).misfit(is_no_year, out_of_range(to))
+                let is_year = any([value.between(0, 99), value.between(1901, 2155)]);
+                let year = self.spell().to_unsigned.of([&case(centuries, Some(value))]);
+                self.only_if(is_year, out_of_range(to), |value| value.becomes(year))
             }
             _ if is_decimal && self.dialect.can(Can::FlexibleTypes) => self,
             (_, Some((low, high))) if !is_within(&self.of, to) || may_be_nan && !is_decimal => {
