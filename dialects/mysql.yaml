@@ -192,6 +192,8 @@ spell:
   next_step: "@rowsync_step + <increment>"
   now: NOW(6)
   clock: NOW(6)
+  epoch_milliseconds: TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000
+  lock_waiting: FOR UPDATE
   now_to_precision: LEFT(<now>, <length>)
   subtract_seconds: <value> - INTERVAL <seconds> SECOND
   earliest_time: "'0000-00-00 00:00:00'"

@@ -76,6 +76,8 @@ spell:
   # A named lock can outlive its connection by minutes; a row lock cannot.
   lock: null
   unlock: null
+  # A write fails if its row has changed since the snapshot.
+  lock_waiting: null
   lock_rows: FOR UPDATE SKIP LOCKED
   # Rights are checked after the columns, but before a model table is looked for.
   may_create: CREATE TABLE <schema>.rowsync_probe LIKE <schema>.rowsync_absent

@@ -123,6 +123,7 @@ spell:
   assign: SELECT set_config('rowsync.<name>', CAST(<value> AS text), false)
   now: now()
   clock: clock_timestamp()
+  epoch_milliseconds: CAST(extract(epoch FROM statement_timestamp()) * 1000 AS bigint)
   now_to_precision: date_bin('<step> microseconds', <now>, '2000-01-01')
   subtract_seconds: <value> - INTERVAL '<seconds> seconds'
   earliest_time: "'-infinity'"

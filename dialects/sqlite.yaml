@@ -87,6 +87,7 @@ spell:
   assign: REPLACE INTO rowsync_variable SELECT '<name>', <value>
   now: strftime('%Y-%m-%d %H:%M:%f', 'now', 'localtime')
   clock: strftime('%Y-%m-%d %H:%M:%f', 'now', 'localtime')
+  epoch_milliseconds: CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)
   now_to_precision: substr(<now>, 1, <length>)
   # A time may be stored as text or as seconds. Texts with offsets sort up to 26 hours out of order.
   subtract_seconds: CASE WHEN <value> = CAST(<value> AS NUMERIC) THEN <value> - <seconds> ELSE datetime(substr(<value>, 1, 19), '-<seconds> seconds', iif(substr(<value>, 17) GLOB '*[-+Z]*', '-26 hours', '0 hours')) END

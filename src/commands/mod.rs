@@ -93,7 +93,11 @@ pub fn run(spec: &Spec, options: &Options) -> Result<Report> {
     in_workspace(spec, options, Needs::default(), async |workspace| {
         let (mut settings, mut program) = workspace.compile_run()?;
         // One connection can do with temporary tables, and the direct strategy with none.
-        let alone = Settings { workers: 1, shares: settings.shares && !workspace.printer.dialect.can(Can::StableReads), ..settings.clone() };
+        let alone = Settings {
+            workers: 1,
+            shares: settings.shares && !workspace.printer.dialect.can(Can::StableReads),
+            ..settings.clone()
+        };
         for humbler in [alone.clone(), Settings { may_create: false, ..alone }] {
             if program.cleanup.is_empty() || rights::barred_schema(workspace, &program).await.is_none() {
                 break;
@@ -109,7 +113,8 @@ pub fn run(spec: &Spec, options: &Options) -> Result<Report> {
 pub fn undo(spec: &Spec, options: &Options) -> Result<Report> {
     in_workspace(spec, options, Needs::default(), async |workspace| {
         // The run to undo is named by a variable, which other connections would not have.
-        let settings = Settings { allow_mass_delete: true, workers: 1, shares: false, ..workspace.settings(Intent::Run) };
+        let settings =
+            Settings { allow_mass_delete: true, workers: 1, shares: false, ..workspace.settings(Intent::Run) };
         workspace.reverse(&settings)?;
         let program = workspace.compile(&settings)?;
         workspace.carry_out(&program, &settings).await
@@ -125,6 +130,7 @@ pub fn sql(spec: &Spec, options: &Options, printing: &SqlOptions) -> Result<Stri
             *format == Format::Procedure && workspace.printer.dialect.can(Can::ProcedureInheritsTransaction);
         let mut settings = Settings {
             owns_transaction: !no_transaction && !inherits_transaction,
+            names_variables: !options.vars.is_empty() || !params.is_empty(),
             single_statement: *format == Format::Single,
             ..workspace.settings(Intent::Print)
         };

@@ -118,6 +118,7 @@ impl<'a> Workspace<'a> {
             allow_mass_delete: options.allow_mass_delete,
             owns_transaction: true,
             may_create: true,
+            names_variables: !options.vars.is_empty(),
             single_statement: false,
             sample_rows: 0,
             into: None,
@@ -180,7 +181,8 @@ impl<'a> Workspace<'a> {
             statement_started: Default::default(),
             is_stopping: Default::default(),
         };
-        let (copying, compiled) = (Settings { copies_sources: true, shares: false, ..settings.clone() }, OnceCell::new());
+        let (copying, compiled) =
+            (Settings { copies_sources: true, shares: false, ..settings.clone() }, OnceCell::new());
         let cx = Context::new(&self.printer.dialect, &self.catalog, &self.syncs, &copying, &self.printer.home);
         let compile_copying = || compiled.get_or_init(|| plan::compile(&cx, &self.frame).ok()).as_ref();
         let runner = Runner::new(&control, program, &mut server.connection);

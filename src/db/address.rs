@@ -57,7 +57,9 @@ impl Address {
                 PgConnectOptions::from_str(&format!("postgres://{authority}{}", place.replace("socket=", "host=")))
                     .map_err(unreadable)?;
             // PgBouncer refuses `extra_float_digits` at start-up.
-            Options::Postgres(Box::new(options.application_name("rowsync").extra_float_digits(None).disable_statement_logging()))
+            Options::Postgres(Box::new(
+                options.application_name("rowsync").extra_float_digits(None).disable_statement_logging(),
+            ))
         } else {
             // The driver's own session set-up would make NOW() and || mean something else than in a script.
             let mut options =

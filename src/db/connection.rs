@@ -5,10 +5,7 @@ use std::sync::{Arc, atomic::AtomicBool};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{
-    Address, Row,
-    driver::Driver,
-};
+use super::{Address, Row, driver::Driver};
 use crate::{
     dialect::{Can, Dialect, text_version},
     emit::Printer,
@@ -109,7 +106,9 @@ impl Connection {
     }
 
     pub async fn apply(&mut self, printer: &Printer, settings: &[(String, String)]) -> Result<()> {
-        let spelled = |(name, value): &(String, String)| printer.expr(&printer.dialect.spell.setting.of([&word(name), &word(value)]));
+        let spelled = |(name, value): &(String, String)| {
+            printer.expr(&printer.dialect.spell.setting.of([&word(name), &word(value)]))
+        };
         if printer.dialect.can(Can::TransactionalSession) {
             self.locals.extend(settings.iter().map(|setting| (setting.0.clone(), spelled(setting))));
         } else if !settings.is_empty() {

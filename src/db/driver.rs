@@ -77,7 +77,9 @@ macro_rules! on_driver {
 /// MySQL 5.7 offers TLS, but in no form that rustls speaks. Where the URL only prefers TLS, it goes without.
 async fn connect_mysql(options: &MySqlConnectOptions) -> sqlx::Result<MySqlConnection> {
     let is_tls_failure = |cause: &sqlx::Error| match cause {
-        sqlx::Error::Io(cause) => [std::io::ErrorKind::InvalidData, std::io::ErrorKind::UnexpectedEof].contains(&cause.kind()),
+        sqlx::Error::Io(cause) => {
+            [std::io::ErrorKind::InvalidData, std::io::ErrorKind::UnexpectedEof].contains(&cause.kind())
+        }
         cause => matches!(cause, sqlx::Error::Tls(_)),
     };
     match options.connect().await {
@@ -191,4 +193,3 @@ fn failure(cause: sqlx::Error) -> Error {
         .or(refusal.code().map(|code| code.into_owned()));
     error
 }
-

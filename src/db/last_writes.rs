@@ -37,7 +37,8 @@ impl LastWrites {
             };
             printer.render(&format!("catalog/{template}"), values)
         };
-        let queries = tables.iter().into_group_map_by(|table| &table.schema).into_iter().sorted().map(query).join(";\n");
+        let queries =
+            tables.iter().into_group_map_by(|table| &table.schema).into_iter().sorted().map(query).join(";\n");
         let rows = match connection.fetch(&queries).await {
             Err(error) if error.origin.connection_lost => return Err(error),
             // The account may not see the open transactions.

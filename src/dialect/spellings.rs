@@ -197,6 +197,8 @@ spellings! {
         /// Keeps what the session does from replicas.
         pause_log();
         resume_log();
+        epoch_milliseconds();
+        lock_waiting();
         take_snapshot();
         /// Begins a transaction that reads through a snapshot.
         use_snapshot(snapshot);

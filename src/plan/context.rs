@@ -34,6 +34,8 @@ pub struct Settings {
     /// The transaction is rowsync's to begin, not a host's.
     pub owns_transaction: bool,
     pub may_create: bool,
+    /// The command gives a variable its value, or leaves one open.
+    pub names_variables: bool,
     pub single_statement: bool,
     /// How many changed rows to fetch.
     pub sample_rows: u64,
@@ -51,6 +53,8 @@ pub struct Frame {
     pub setup: Vec<Step>,
     pub first: Vec<Step>,
     pub last: Vec<Step>,
+    /// Steps that come right before the sync whose source is this table.
+    pub before_source: Vec<(TableName, Vec<Step>)>,
 }
 
 pub struct Context<'a> {
@@ -97,7 +101,19 @@ impl<'a> Context<'a> {
         let triggers = syncs.iter().flat_map(|sync| &sync.target.tables).flat_map(|table| &table.triggers);
         let triggers = triggers.filter(|trigger| !trigger.writes.is_empty()).collect();
         let has_large_table = syncs.iter().any(|sync| sync.is_large(catalog));
-        Self { dialect, has_large_table, spell: &dialect.spell, catalog, syncs, settings, is_batched, now, triggers, home, writers }
+        Self {
+            dialect,
+            has_large_table,
+            spell: &dialect.spell,
+            catalog,
+            syncs,
+            settings,
+            is_batched,
+            now,
+            triggers,
+            home,
+            writers,
+        }
     }
 
     pub fn can(&self, capability: Can) -> bool {

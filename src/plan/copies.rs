@@ -89,7 +89,8 @@ fn by_one_statement(cx: &Context, fillings: &[Filling]) -> Vec<Step> {
     shape.columns.extend(slots.0.into_values());
     let names = shape.columns.iter().map(|column| column.name.clone()).collect_vec();
     let role = format!("instant {}", fillings[0].work.table.name);
-    let shared = tables::work_table(cx, &cx.syncs[0], ("work", &role), with_index(shape, vec![names[0].clone()]), false);
+    let shared =
+        tables::work_table(cx, &cx.syncs[0], ("work", &role), with_index(shape, vec![names[0].clone()]), false);
 
     let spread = |(part, filling): (usize, &Filling)| {
         let mut row = vec![null(); names.len()];

@@ -29,7 +29,8 @@ pub fn settle(cx: &Context, body: &mut [Step]) -> Instant {
     for step in body.iter_mut() {
         let has_user_sql = || step.statement().has(|item| matches!(item, Item::Expr(Node::User(_))));
         let is_hook = matches!(step.action, Action::Hook { .. });
-        step.reads_source = names_any(step, &live) || !is_hook && step.sync.is_none_or(consults_tables) && has_user_sql();
+        step.reads_source =
+            names_any(step, &live) || !is_hook && step.sync.is_none_or(consults_tables) && has_user_sql();
         step.first_load.iter_mut().for_each(|load| load.step.reads_source = true);
     }
     let has_snapshot = cx.can(Can::SerialTransactions) || cx.can(Can::StableReads) && cx.settings.owns_transaction;
@@ -61,7 +62,9 @@ fn shared(cx: &Context, body: &[Step], tables: Vec<TableName>) -> Instant {
     let filled: HashSet<_> = filled.collect();
     let fits = |step: &Step| match &step.action {
         Action::Write(_) | Action::WriteTogether(_) | Action::Record(_) | Action::Hook { .. } => false,
-        Action::Fill(_, insert) => !step.reads_source || !insert.rows.has(|item| matches!(item, Item::Table(table) if filled.contains(table))),
+        Action::Fill(_, insert) => {
+            !step.reads_source || !insert.rows.has(|item| matches!(item, Item::Table(table) if filled.contains(table)))
+        }
         _ => !step.reads_source || !names_any(step, &filled),
     };
     // The check of a foreign key would not see a parent that this run has committed since.

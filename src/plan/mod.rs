@@ -10,6 +10,7 @@ mod guards;
 mod inspect;
 mod instant;
 mod links;
+mod locks;
 mod program;
 mod references;
 mod schedule;

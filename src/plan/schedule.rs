@@ -10,7 +10,7 @@ use super::{
     links::Cascade,
     session,
     state::{
-        backup::{Backups, choose_run},
+        backup::{Backups, number_run},
         log, rejects, watermark,
     },
     strategy::{self, Choice},
@@ -43,8 +43,8 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
     };
     let backups: Vec<_> = indexes().map(backups_of).try_collect()?;
 
-    let number_run = choose_run("Number this run", &backups, 1).filter(|_| !cx.only_reads());
-    let steps = wave::steps(cx, &mut sets, &backups)?;
+    let number_run = number_run(cx, &backups).filter(|_| !cx.only_reads());
+    let steps = wave::steps(cx, frame, &mut sets, &backups)?;
     let all_changes = indexes().map(|index| Changes::of(cx, &sets, index)).collect_vec();
     let mut program = Program {
         syncs: all_changes.iter().zip(&choices).map(|(changes, choice)| summary(*changes, choice, frame)).collect(),

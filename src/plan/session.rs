@@ -110,7 +110,7 @@ fn lock_by_rows(cx: &Context, tables: &[&TableName], busy: &Expr) -> Lock {
         let missing = listed.filter([rows(vec![wanted.own("name")]).not_exists()]);
         let insert = Insert::new(&locks.name, [Assignment::own("target", wanted.own("name"))], missing);
         lock.setup.push(Statement::Write(Insert { on_duplicate: insert.columns.clone(), ..insert }.into()));
-        let taken = Select { locks_rows: true, ..rows(names).column(row.own("target")) };
+        let taken = Select { locking: Locking::IfFree, ..rows(names).column(row.own("target")) };
         let too_few = taken
             .nested(row)
             .column(count_all().called("n"))

@@ -4,9 +4,9 @@
 use itertools::Itertools;
 
 use super::{
-    Action, Context, Op, Step,
+    Action, Context, Frame, Op, Step,
     changes::{ChangeSet, Changes, scan},
-    copies, guards, inspect,
+    copies, guards, inspect, locks,
     references::{self, Reach},
     state::{backup::Backups, log, rejects, watermark},
     values::embed_plain,
@@ -45,7 +45,12 @@ pub fn hook_steps(key: &str, hooks: &[Hook]) -> Vec<Step> {
 }
 
 /// The steps of all syncs. Afterwards, `sets` tell where each one's rows were stored.
-pub fn steps<'a>(cx: &'a Context<'a>, sets: &mut [ChangeSet<'a>], backups: &[Backups<'a>]) -> Result<Vec<Step>> {
+pub fn steps<'a>(
+    cx: &'a Context<'a>,
+    frame: &Frame,
+    sets: &mut [ChangeSet<'a>],
+    backups: &[Backups<'a>],
+) -> Result<Vec<Step>> {
     let mut waves = vec![Wave::default(); cx.syncs.last().map_or(0, |sync| sync.place.wave + 1)];
     for (index, place) in cx.syncs.iter().map(|sync| &sync.place).enumerate() {
         waves[place.wave].starting.push(index);
@@ -62,6 +67,10 @@ pub fn steps<'a>(cx: &'a Context<'a>, sets: &mut [ChangeSet<'a>], backups: &[Bac
     for wave in &waves {
         let hooks = wave.starting.iter().filter(|_| !cx.only_reads()).map(|&index| &cx.syncs[index].pre_sql);
         steps.extend(hooks.flat_map(|hooks| hook_steps("pre_sql", hooks)));
+        steps.extend(schedule.each(&wave.starting, |changes| {
+            let own = frame.before_source.iter().filter(|(source, _)| changes.sync.reads.contains(source));
+            own.flat_map(|(_, steps)| steps.clone()).collect_vec()
+        }));
         steps.extend(schedule.copy(&wave.copied));
         steps.extend(wave.starting.iter().flat_map(|&index| schedule.compare(index)));
         for &index in &wave.deleting {
@@ -119,21 +128,29 @@ impl Schedule<'_, '_> {
         }
         let changes = self.changes(index);
         let (stored, reach) = Reach::find(changes);
+        // A locked parent gets no new child that the stored reach, and so the backup, would lack.
+        let needs_lock = !stored.is_empty() && !self.backups[index].is_empty();
+        steps.extend(locks::hold_listed(changes, changes.sync.table(), &[Op::Delete]).filter(|_| needs_lock));
         steps.extend(
-            [
-                guards::deletes::before(changes),
-                stored,
-                references::delete_guards(changes, &reach, &self.reaches),
-            ]
-            .concat(),
+            [guards::deletes::before(changes), stored, references::delete_guards(changes, &reach, &self.reaches)]
+                .concat(),
         );
         self.reaches[index] = reach;
         Ok(owned(steps, index))
     }
 
     fn deletes(&self, changes: Changes) -> Vec<Step> {
+        let (reach, backups) = (&self.reaches[changes.index], &self.backups[changes.index]);
         let recheck = guards::deletes::after(changes).filter(|_| changes.sync.mode != Mode::Reload);
-        [references::cascade(changes, &self.reaches[changes.index]), writes::deletes(changes), Vec::from_iter(recheck)]
+        let (cascade, deletes) = (references::cascade(changes, reach), writes::deletes(changes));
+        let images = if self.cx.is_batched { backups.before_cascade(changes, reach) } else { Vec::new() };
+        if !self.cx.is_batched || cascade.is_empty() && images.is_empty() {
+            return [cascade, deletes, Vec::from_iter(recheck)].concat();
+        }
+        // Children go in one commit with their parents, and with their images.
+        let deletes = deletes.into_iter().map(|step| Step { batch: None, ..step }).collect();
+        let lock = locks::hold_listed(changes, changes.sync.table(), &[Op::Delete]).filter(|_| !images.is_empty());
+        [Vec::from_iter(lock), images, cascade, deletes, backups.after_cascade(changes), Vec::from_iter(recheck)]
             .concat()
     }
 
@@ -155,6 +172,7 @@ impl Schedule<'_, '_> {
         while !syncs.is_empty() {
             let cycle = self.cycle_length(syncs);
             let (group, rest) = syncs.split_at(cycle.max(1));
+            steps.extend(self.each(group, writes::before_moves));
             steps.extend(self.each(group, |changes| {
                 if changes.sync.place.deletes_late { Vec::new() } else { self.deletes(changes) }
             }));
@@ -177,9 +195,9 @@ impl Schedule<'_, '_> {
     fn finish(&self, index: usize) -> Vec<Step> {
         let changes = self.changes(index);
         let recheck = guards::deletes::after(changes).filter(|_| changes.sync.mode == Mode::Reload);
-        let records =
-            [guards::written::all_of(changes), self.backups[index].after_writes(changes), watermark::advance(changes)]
-                .concat();
+        let backups = &self.backups[index];
+        let images = if self.cx.is_batched { Vec::new() } else { backups.after(changes, &changes.applied()) };
+        let records = [guards::written::all_of(changes), images, backups.prune(), watermark::advance(changes)].concat();
         [
             owned(recheck.into_iter().chain(records).chain(log::finish(changes)), index),
             hook_steps("post_sql", &changes.sync.post_sql),
@@ -189,12 +207,16 @@ impl Schedule<'_, '_> {
 
     fn write(&self, Wave { starting, deleting, ending, .. }: &Wave) -> Vec<Step> {
         let (upserts, proofs) = self.upserts(starting);
+        let in_one_commit = |syncs| if self.cx.is_batched { &[][..] } else { syncs };
         let phases = [
             self.each(starting, watermark::hold_at_rejects),
             self.each(deleting, watermark::hold_at_kept),
             self.each(starting, |changes| log::start(changes).into_iter().chain(rejects::set_aside(changes))),
-            self.each(starting, |changes| self.backups[changes.index].before_writes(changes)),
-            self.each(deleting, |changes| {
+            self.each(starting, |changes| self.backups[changes.index].open(changes)),
+            self.each(in_one_commit(starting), |changes| {
+                self.backups[changes.index].before(changes, &changes.applied())
+            }),
+            self.each(in_one_commit(deleting), |changes| {
                 self.backups[changes.index].before_cascade(changes, &self.reaches[changes.index])
             }),
             self.each(starting, watermark::suspend),
@@ -208,6 +230,10 @@ impl Schedule<'_, '_> {
             proofs,
             ending.iter().flat_map(|&index| self.finish(index)).collect_vec(),
         ];
-        phases.into_iter().flatten().collect()
+        let with_images = |step: Step| match step.sync.filter(|_| self.cx.is_batched) {
+            Some(index) => owned(self.backups[index].around(self.changes(index), step), index),
+            None => vec![step],
+        };
+        phases.into_iter().flatten().flat_map(with_images).collect()
     }
 }

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::{Control, Runner};
 use crate::{
     db::{Address, Connection},
     dialect::Can,
     error::{Error, ErrorKind, Result},
     plan::{Batch, Step},
-    sql::{RowId, Select, Statement, Write, call, count_all},
+    sql::{Expr, RowId, Select, Statement, Write, call, count_all},
 };
 
 const POLL: Duration = Duration::from_millis(250);
@@ -41,7 +43,11 @@ impl Runner<'_> {
             self.control.start_statement();
             let Some((through, rows)) = self.next_batch(batch, after).await? else { return Ok(()) };
             let part = Statement::Write(write.only_where([batch.number.between(after + 1, through)]));
-            let statement = self.control.printer.printing().hints(self.program.hints(step)).statement(&part);
+            let (printer, within) = (self.control.printer, |number: &[Expr]| number[0].between(after + 1, through));
+            let print = |step: &Step| printer.printing().range(&within).statement(&step.statement());
+            let part = printer.printing().hints(self.program.hints(step)).statement(&part);
+            let statement =
+                batch.before.iter().map(print).chain([part]).chain(batch.after.iter().map(print)).join(";\n");
             let mut attempt = 0;
             // A batch can be tried again by itself only if its transaction holds nothing else.
             while let Err(error) = self.main.execute(&statement).await {

@@ -48,7 +48,9 @@ impl<'a> Runner<'a> {
     /// Takes the snapshot for the workers, or else does without them.
     pub(super) async fn share_snapshot(&mut self) -> Result<()> {
         let (program, spell) = (self.program, &self.control.printer.dialect.spell);
-        let (Instant::Shared { tables, .. }, Some(take)) = (&program.instant, &spell.take_snapshot) else { return Ok(()) };
+        let (Instant::Shared { tables, .. }, Some(take)) = (&program.instant, &spell.take_snapshot) else {
+            return Ok(());
+        };
         // An exported snapshot lasts as long as the transaction that took it.
         match if spell.use_snapshot.is_some() { self.lock_holder.as_mut() } else { Some(&mut *self.main) } {
             Some(holder) => self.snapshot = holder.fetch_one(take.text()).await?.map(|id| Snapshot { id, tables }),
@@ -92,7 +94,8 @@ impl<'a> Runner<'a> {
     /// Fails if a source has been written since the witness was taken.
     pub(super) async fn check_witness(&mut self) -> Result<()> {
         if std::mem::take(&mut self.has_read_source) && self.have_sources_moved().await? {
-            let error = Error::new(ErrorKind::Refused, format!("a source was written while it was read, and {NO_COPIES}"));
+            let error =
+                Error::new(ErrorKind::Refused, format!("a source was written while it was read, and {NO_COPIES}"));
             return Err(error.help("grant CREATE TEMPORARY TABLES, or run it when the source is quiet"));
         }
         Ok(())

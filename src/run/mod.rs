@@ -143,7 +143,8 @@ impl<'a> Runner<'a> {
                 return Err(error);
             }
             if self.is_partly_committed {
-                self.warnings.push("the source was written during the load, so the counts are those of a second pass".into());
+                self.warnings
+                    .push("the source was written during the load, so the counts are those of a second pass".into());
             }
             self.tallies.fill(Tally::default());
             // A step may have changed a setting for the one that failed.

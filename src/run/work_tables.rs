@@ -18,9 +18,12 @@ impl Runner<'_> {
     /// Whether work tables are written only before the transaction, inside which the log cannot pause.
     fn may_hide_work_tables(&self) -> bool {
         let (early, late) = self.program.body.split_at(self.program.steps_before_transaction(self.workers_allowed));
-        let is_plain = |step: &Step| step.writes().is_empty() && !matches!(step.action, Action::Record(_) | Action::Hook { .. });
-        let writes_work_table = |step: &Step| step.written_table().is_some_and(|table| self.program.visible_work_tables.contains(table));
-        let loads_in_ranges = late.iter().any(|step| step.first_load.as_ref().is_some_and(|load| load.step.sharing.is_shared()));
+        let is_plain =
+            |step: &Step| step.writes().is_empty() && !matches!(step.action, Action::Record(_) | Action::Hook { .. });
+        let writes_work_table =
+            |step: &Step| step.written_table().is_some_and(|table| self.program.visible_work_tables.contains(table));
+        let loads_in_ranges =
+            late.iter().any(|step| step.first_load.as_ref().is_some_and(|load| load.step.sharing.is_shared()));
         self.control.printer.dialect.spell.pause_log.is_some()
             && !self.program.visible_work_tables.is_empty()
             && early.iter().all(is_plain)

@@ -5,7 +5,11 @@ use std::cell::{Cell, RefCell};
 use futures_util::future::join_all;
 use tokio::sync::Mutex;
 
-use super::{Control, Runner, instant::{Snapshot, send}, ranges::Cursor};
+use super::{
+    Control, Runner,
+    instant::{Snapshot, send},
+    ranges::Cursor,
+};
 use crate::{
     db::{Connection, Row},
     error::Result,

@@ -81,8 +81,16 @@ pub struct Select {
     pub offset: Option<u64>,
     /// The server is to store its rows, instead of merging it into the query around it.
     pub is_stored: bool,
-    /// It locks its rows, and leaves out those that are locked already.
-    pub locks_rows: bool,
+    pub locking: Locking,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Locking {
+    #[default]
+    None,
+    /// It locks its rows, and does not wait for those that are locked already.
+    IfFree,
+    Waiting,
 }
 
 impl From<Select> for Query {

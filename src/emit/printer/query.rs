@@ -8,7 +8,7 @@ use super::Printing;
 use crate::{
     dialect::{Spelling, Strength},
     emit::layout::parenthesized,
-    sql::{CommonTable, Expr, Join, JoinKind, Node, Output, Query, Relation, Rows, Select, number, word},
+    sql::{CommonTable, Expr, Join, JoinKind, Locking, Node, Output, Query, Relation, Rows, Select, number, word},
 };
 
 #[derive(Serialize)]
@@ -41,7 +41,9 @@ impl Printing<'_> {
     /// What a relation reads. It is printed before its query is entered, because it cannot see its neighbours.
     pub(super) fn rows(&mut self, relation: &Relation) -> String {
         match &relation.rows {
-            Rows::Table(table) if self.after_tables.0.contains(&table.name) => format!("{} {}", self.table(table), self.after_tables.1),
+            Rows::Table(table) if self.after_tables.0.contains(&table.name) => {
+                format!("{} {}", self.table(table), self.after_tables.1)
+            }
             Rows::Table(table) => self.table(table),
             Rows::Query(query) => parenthesized(&self.query(query)),
             Rows::Common(name) => name.clone(),
@@ -110,7 +112,8 @@ impl Printing<'_> {
             select.limit.map(|rows| spell.limit.of([&number(rows)])),
             select.offset.map(|rows| word(format!("OFFSET {rows}"))),
             spell.materialize.as_ref().filter(|_| select.is_stored).map(|clause| clause.of([])),
-            spell.lock_rows.as_ref().filter(|_| select.locks_rows).map(|clause| clause.of([])),
+            spell.lock_rows.as_ref().filter(|_| select.locking == Locking::IfFree).map(|clause| clause.of([])),
+            spell.lock_waiting.as_ref().filter(|_| select.locking == Locking::Waiting).map(|clause| clause.of([])),
         ];
         let parts = context! {
             hint => self.hint(&select.hints),

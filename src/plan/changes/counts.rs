@@ -63,6 +63,9 @@ impl Changes<'_> {
     pub fn reported(self) -> [Sum; 5] {
         let sum = |ops: Vec<Op>| -> Sum { ops.into_iter().map(|op| (op, 1)).collect() };
         let kept = |sign| Vec::from_iter(self.store.kept.as_ref().map(|_| (Op::Kept, sign)));
+        // Undo replaces the rows of a table without an identity, and counts those that it deletes.
+        let is_replacing = self.sync.source.selector.is_some() && self.sync.key.is_empty();
+        let deletes = if is_replacing { vec![Op::Delete] } else { self.applied_of(&[Op::Delete]) };
         let skipped = if self.sync.mode == Mode::Append {
             [(Op::Offered, 1)].into_iter().chain(self.applies(Op::Insert).then_some((Op::Insert, -1))).collect()
         } else {
@@ -72,7 +75,7 @@ impl Changes<'_> {
         [
             sum(self.applied_of(&[Op::Insert, Op::Revive, Op::ReviveElsewhere])),
             sum(self.applied_of(&[Op::Update, Op::Move])),
-            [sum(self.applied_of(&[Op::Delete])), kept(-1)].concat(),
+            [sum(deletes), kept(-1)].concat(),
             skipped,
             Vec::from_iter(self.rejection(S).map(|_| (Op::Rejected, 1))),
         ]

@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     bind::{BoundSync, Field},
-    sql::{Expr, RowId, Rows, Select, TableName, any, message, text},
+    sql::{Expr, Node, RowId, Rows, Select, TableName, any, message, text},
 };
 
 /// Where the rows of a change set are, at some point of the schedule.
@@ -72,6 +72,7 @@ pub struct Changes<'a> {
     pub is_staged: bool,
     pub store: &'a Store,
     sets: &'a [ChangeSet<'a>],
+    is_one_batch: bool,
     /// The syncs whose rows are being judged further out, and so are taken as they fit.
     judged: &'a [usize],
 }
@@ -79,8 +80,9 @@ pub struct Changes<'a> {
 impl<'a> Changes<'a> {
     pub fn of(cx: &'a Context<'a>, sets: &'a [ChangeSet<'a>], index: usize) -> Self {
         let (sync, ChangeSet { values, reads, is_staged, store, copy, .. }) = (&cx.syncs[index], &sets[index]);
-        let (source, target) = (Source { copy: copy.as_ref(), ..Source::new(cx, sync, values, reads) }, Target { cx, sync });
-        Self { cx, sync, index, source, target, is_staged: *is_staged, store, sets, judged: &[] }
+        let (source, target) =
+            (Source { copy: copy.as_ref(), ..Source::new(cx, sync, values, reads) }, Target { cx, sync });
+        Self { cx, sync, index, source, target, is_staged: *is_staged, store, sets, is_one_batch: false, judged: &[] }
     }
 
     /// The change sets of the syncs whose target is `table`.
@@ -98,7 +100,13 @@ impl<'a> Changes<'a> {
 
     /// The rows of the work table that have one of `ops`.
     pub fn staged_rows(self, id: RowId, ops: &[Op]) -> Option<Select> {
-        Some(self.store.changes.as_ref()?.aliased(id).rows().filter([self.has_op(id, ops)]))
+        let in_batch = self.is_one_batch.then(|| Node::InRange(vec![id.own("rowsync_n")]).into());
+        Some(self.store.changes.as_ref()?.aliased(id).rows().filter([self.has_op(id, ops)]).filter(in_batch))
+    }
+
+    /// The same change set, with only the rows of the batch that is being written.
+    pub fn in_one_batch(self) -> Self {
+        Self { is_one_batch: true, ..self }
     }
 
     /// The rows that may be written: those of the work table with one of `ops`, or else all that are offered.

@@ -17,8 +17,9 @@ fn limit(changes: Changes) -> Option<(Cause, String)> {
 /// This variable then has the number of rows before it.
 fn rows_before(changes: Changes) -> Option<Variable> {
     let cx = changes.cx;
-    let is_stable =
-        cx.can(Can::SerialTransactions) || cx.can(Can::StableReads) && cx.settings.owns_transaction || changes.source.copy.is_some();
+    let is_stable = cx.can(Can::SerialTransactions)
+        || cx.can(Can::StableReads) && cx.settings.owns_transaction
+        || changes.source.copy.is_some();
     let can_recheck = cx.can(Can::Variables) && !cx.settings.single_statement && !cx.only_reads();
     (limit(changes).is_some() && !changes.is_staged && !is_stable && can_recheck)
         .then(|| Variable { name: format!("rows_{}", changes.index + 1), declared: "bigint".into() })

@@ -59,7 +59,11 @@ fn distinct_keys(changes: Changes) -> Option<Step> {
         source.rows(S, Detail::Reason).filter(has_bad_keys.then_some(is_readable))
     } else {
         let is_readable = has_bad_keys.then(|| source.one_for_bad_key(number(0)).equals(0));
-        source.heeded(Extent::Read, Needs::Fields).columns(source.outputs(sync.key_fields())).filter(is_readable).nested(S)
+        source
+            .heeded(Extent::Read, Needs::Fields)
+            .columns(source.outputs(sync.key_fields()))
+            .filter(is_readable)
+            .nested(S)
     };
     // The message stays outside, or the server stores one with each group.
     let twice = keys.columns(key.clone()).repeated(key).nested(S);
@@ -78,8 +82,7 @@ pub(super) fn distrusts_empty(changes: Changes) -> bool {
 pub fn size(changes: Changes) -> Option<Step> {
     let (sync, source, n) = (changes.sync, changes.source, COUNTED.own("n"));
     if let Some(least) = sync.spec.min_source_rows.filter(|&least| least > 0) {
-        let too_few =
-            source.every_row().count_up_to(least).nested(COUNTED).filter([n.below(least)]);
+        let too_few = source.every_row().count_up_to(least).nested(COUNTED).filter([n.below(least)]);
         let size = case([(n.equals(0), text("is empty"))], Some(message!["has ", &n, " rows"]));
         let reason = message!["the source ", size, format!(", and min_source_rows is {least}")];
         return Some(changes.guard(format!("Refuse a source of fewer than {least} rows"), too_few, reason));

@@ -99,6 +99,9 @@ pub struct Batch {
     pub rows: Select,
     pub number: Expr,
     pub size: u64,
+    /// Steps for the same rows and the same commit.
+    pub before: Vec<Step>,
+    pub after: Vec<Step>,
 }
 
 #[derive(Clone, Debug)]
@@ -118,7 +121,16 @@ pub struct Step {
 impl Step {
     pub fn new(purpose: impl Into<String>, action: Action) -> Self {
         let purpose = purpose.into();
-        Self { purpose, action, sync: None, needs: Vec::new(), batch: None, sharing: Sharing::Main, first_load: None, reads_source: false }
+        Self {
+            purpose,
+            action,
+            sync: None,
+            needs: Vec::new(),
+            batch: None,
+            sharing: Sharing::Main,
+            first_load: None,
+            reads_source: false,
+        }
     }
 
     pub fn execute(purpose: impl Into<String>, statement: Statement) -> Self {

@@ -12,7 +12,7 @@ use crate::{
         Action, COUNTED, Guard, Op, Step,
         changes::Changes,
         delete_limit, exceeds,
-        links::{Fate, linked},
+        links::Fate,
         source::S,
         target::{Destination, T},
         values::show,
@@ -65,9 +65,9 @@ fn shard_guards(changes: Changes) -> Vec<Step> {
     changes.target.destinations().flat_map(|from| keys(from).map(move |key| (from, key))).filter_map(guard).collect()
 }
 
-fn count_children(changes: Changes, table: &TableName, rows: Select, are_deleted: bool) -> Step {
+pub(super) fn count_children(changes: Changes, table: &TableName, rows: Select, are_deleted: bool) -> Step {
     let action = Action::CountChildren { rows: rows.column(count_all()), table: changes.cx.label(table), are_deleted };
-    Step::new("Count the rows that the deletes reach", action).needs(&[Op::Delete])
+    Step::new("Count the rows that foreign keys reach", action).needs(&[Op::Delete])
 }
 
 /// A row that loses two links is one row.
@@ -138,38 +138,4 @@ fn blocked(changes: Changes, key: &ForeignKey, children: Select) -> Step {
         summary.filter([COUNTED.own("n").above(0)]),
         reason,
     )
-}
-
-/// A referenced value can change only where the key's ON UPDATE allows it.
-pub fn update_guards(changes: Changes) -> Vec<Step> {
-    let (cx, source, ops) = (changes.cx, changes.source, changes.rewriting_ops());
-    let guard = |key: &ForeignKey| {
-        let fields = key
-            .referenced
-            .iter()
-            .filter_map(|name| changes.sync.field(name))
-            .filter(|field| field.updated)
-            .collect_vec();
-        let (child, name) = (cx.label(&key.child), fields.first()?.name());
-        let changes_value = [source.same_key(S, T), vec![any(source.differences(fields, S, T))]].concat();
-        let (is_harmed, why) = match key.on_update.forbids() {
-            true => (None, "that key has no ON UPDATE CASCADE"),
-            false => (
-                Some(owned::is_spoiled_by_update(changes, key)?),
-                "ON UPDATE would make that row differ from its source",
-            ),
-        };
-        let is_referenced =
-            cx.table(&key.child).aliased(CHILD).rows().filter(linked(key, CHILD, T)).filter(is_harmed).exists();
-        let rows =
-            changes.changed(&ops).join(Join::inner(changes.target.aliased(T), changes_value)).filter([is_referenced]);
-        let reason = message![
-            format!("{name} would change in a row that {child} references ("),
-            source.show_key(S),
-            format!("), and {why}"),
-        ];
-        Some(changes.guard(format!("Refuse to change a value that {child} references"), rows, reason).needs(&ops))
-    };
-    let keys = cx.catalog.foreign_keys.to(&changes.sync.table().name);
-    keys.filter(|_| !ops.is_empty()).filter_map(guard).collect()
 }

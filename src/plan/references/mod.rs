@@ -5,11 +5,13 @@ mod guards;
 mod keep;
 mod owned;
 mod reach;
+mod updates;
 
 pub use cascade::cascade;
-pub use guards::{delete_guards, update_guards};
+pub use guards::delete_guards;
 pub use keep::find_kept;
 pub use reach::{CHILD, Reach};
+pub use updates::{cleared_by_updates, keys_cleared_by_updates, update_guards};
 
 use super::{
     Op, Step,

@@ -46,7 +46,10 @@ pub fn mark_column(cx: &Context, mark: &Watermark) -> Column {
 impl Source<'_> {
     fn shape_of<'f>(self, fields: impl Iterator<Item = &'f Field>) -> Table {
         let columns = fields.map(|field| field.column.values_as(field.name())).collect();
-        with_index(Table { columns, ..Table::default() }, self.sync.key_names().into_iter().map(str::to_owned).collect())
+        with_index(
+            Table { columns, ..Table::default() },
+            self.sync.key_names().into_iter().map(str::to_owned).collect(),
+        )
     }
 
     fn filling(self, detail: &str, shape: Table, rows: Select) -> Filling {

@@ -132,7 +132,11 @@ impl Source<'_> {
 
     /// A row for each of the source's, as far as a copy has kept them apart.
     pub fn every_row(self) -> Select {
-        match self.copy.and_then(|copy| copy.keys.as_ref()).filter(|_| self.sync.dedupe.is_empty() && self.sync.op.is_none()) {
+        match self
+            .copy
+            .and_then(|copy| copy.keys.as_ref())
+            .filter(|_| self.sync.dedupe.is_empty() && self.sync.op.is_none())
+        {
             Some(keys) => keys.aliased(OWN).rows(),
             None => self.scan(Extent::Whole, Needs::Nothing),
         }

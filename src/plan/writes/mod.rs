@@ -7,6 +7,7 @@ mod deletes;
 mod history;
 mod instants;
 mod late;
+mod moves;
 mod parents;
 mod parking;
 mod single;
@@ -15,6 +16,7 @@ mod upserts;
 pub use cycles::{required_cycle_keys, with_checks_put_off};
 pub use deletes::deletes;
 pub use late::{fire_deferred_triggers, late_writes};
+pub use moves::before_moves;
 pub use parents::before_deletes;
 pub use single::{as_one_statement, check_single};
 pub use upserts::{Upserts, upserts};
@@ -45,7 +47,13 @@ fn picked_rows(changes: Changes, table: &Table, picked: Select) -> Touched {
 fn in_batches(changes: Changes, ops: &[Op], step: Step) -> Step {
     let rows = changes.staged_rows(S, ops).zip(changes.sync.spec.commit_every);
     Step {
-        batch: rows.map(|(rows, size)| Batch { rows, number: S.own("rowsync_n"), size: size.get() }),
+        batch: rows.map(|(rows, size)| Batch {
+            rows,
+            number: S.own("rowsync_n"),
+            size: size.get(),
+            before: Vec::new(),
+            after: Vec::new(),
+        }),
         ..step.needs(ops)
     }
 }

@@ -1,14 +1,20 @@
 //! `backup`: the rows that a run changes, before and after, kept inside the database.
 //!
-//! Format 1. `rowsync_run` has a row for each run that changed anything, by sync, and one more for each
+//! Format 1. `rowsync_run` has a row for each run that changed anything, by sync (its `mapping` may identify the
+//! values in its filters), and one more for each
 //! watermark as it was. Each table that the sync can change has a `rowsync_backup_…` table with its columns,
 //! the run's id and an image letter. Both names and hashes are part of the format.
+
+mod images;
 
 use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::watermark::{STATE, state_rows};
+use super::{
+    fingerprint,
+    watermark::{STATE, state_rows},
+};
 use crate::{
     bind::BoundSync,
     error::{Result, bail},
@@ -16,11 +22,10 @@ use crate::{
         Context, Op, Step,
         changes::Changes,
         links::{Cascade, Fate},
-        references::{CHILD, Reach},
+        references::keys_cleared_by_updates,
         source::S,
         tables::{Lasting, own_name, own_table},
-        target::T,
-        values::same_values,
+        values::{Value, differ, same_values},
     },
     schema::{Column, Index, Table},
     spec::{Mode, short_hash},
@@ -44,6 +49,10 @@ pub(super) struct Backup<'a> {
     pub table: Table,
     /// What tells the rows apart. Empty for a child whose rows can only be deleted.
     pub key: Vec<&'a Column>,
+    /// Nothing keeps two rows from having that key, so only all of their values tell them apart.
+    pub is_crowded: bool,
+    /// It is here only because updates of the target clear its links.
+    is_cleared_by_updates: bool,
 }
 
 /// A backup for each table that one sync can change, or none.
@@ -61,14 +70,34 @@ pub(super) fn this_run() -> Expr {
     Expr::from(&run_variable())
 }
 
-/// Sets the run's id to that of the latest run that any of the syncs recorded, plus `ahead`.
-pub fn choose_run(purpose: &str, backups: &[Backups], ahead: u64) -> Option<Step> {
-    let latest = |backups: &Backups| backups.recorded_runs().column(call("MAX", [RUN.own("id")]).called("id"));
-    let ids = Some(backups.iter().filter(|backups| !backups.tables.is_empty()).map(latest).collect_vec())
-        .filter(|ids| !ids.is_empty())?;
-    let runs = RowId::fresh("runs");
-    let id = Query::union_all(ids).rows(runs).column(call("MAX", [runs.own("id")]).or_else(0).plus(ahead));
-    Some(Step::execute(purpose, Statement::Assign(run_variable(), id)))
+/// The greatest id among `runs`, or 0.
+fn latest(runs: Vec<Select>) -> Option<(Select, Expr)> {
+    let (all_runs, ids) =
+        (RowId::fresh("runs"), runs.into_iter().map(|runs| runs.column(call("MAX", [RUN.own("id")]).called("id"))));
+    (ids.len() > 0).then(|| (Query::union_all(ids).rows(all_runs), call("MAX", [all_runs.own("id")]).or_else(0)))
+}
+
+/// An id follows the clock, so that it also orders the runs of syncs that this one leaves out.
+pub fn number_run(cx: &Context, backups: &[Backups]) -> Option<Step> {
+    let (rows, last) =
+        latest(backups.iter().filter(|backups| !backups.tables.is_empty()).map(Backups::recorded_runs).collect())?;
+    let clock = cx.spell.epoch_milliseconds.as_ref()?.of([]);
+    let id = case([(last.at_least(&clock), last.plus(1))], Some(clock));
+    Some(Step::execute("Number this run", Statement::Assign(run_variable(), rows.column(id))))
+}
+
+/// If the command names variables, only a run whose filters had those values counts.
+pub(super) fn find_last_run(cx: &Context, backups: &[Backups]) -> Option<Step> {
+    let backups = || backups.iter().filter(|backups| !backups.tables.is_empty());
+    let with_these_values = |backups: &Backups| {
+        let (id, stored) = (backups.filter_id().filter(|_| cx.settings.names_variables)?, RUN.own("mapping"));
+        Some(
+            backups.recorded_runs().filter([RUN.own("state_id").is_null(), any([stored.equals(id), stored.is_null()])]),
+        )
+    };
+    let narrowed = latest(backups().filter_map(with_these_values).collect());
+    let (rows, last) = narrowed.or_else(|| latest(backups().map(Backups::recorded_runs).collect()))?;
+    Some(Step::execute("Find the last run that changed anything", Statement::Assign(run_variable(), rows.column(last))))
 }
 
 impl<'a> Backup<'a> {
@@ -77,9 +106,18 @@ impl<'a> Backup<'a> {
         let identity = of.identity().or(of.primary_key().map(|index| &*index.columns));
         let identity = identity.map(|names| columns(names.iter().map(String::as_str).collect()));
         let version = || Some(columns([sync.key_names(), vec![&sync.track.valid_from.as_ref()?.name]].concat()));
+        let is_key_unique = of.is_unique_on(&sync.key_names());
+        let stored_identity =
+            identity.clone().filter(|identity| identity.iter().all(|column| column.not_null && !column.generated));
+        let is_crowded = sync.writes_to(&of.name)
+            && sync.mode != Mode::History
+            && !is_key_unique
+            && stored_identity.is_none()
+            && cx.catalog.foreign_keys.to(&of.name).next().is_none();
         let key = match (sync.writes_to(&of.name), sync.mode) {
             (true, Mode::History) => identity.or_else(version),
-            (true, _) => Some(columns(sync.key_names())).filter(|key| !key.is_empty()),
+            (true, _) if sync.key.is_empty() => None,
+            (true, _) => stored_identity.filter(|_| !is_key_unique).or(Some(columns(sync.key_names()))),
             (false, _) => identity.or((!is_detached).then(Vec::new)),
         };
         let name = &of.name.name;
@@ -94,7 +132,7 @@ impl<'a> Backup<'a> {
         table.columns.extend(stored.map(|column| column.values_as(&column.name)));
         let indexed = ["rowsync_run".to_owned()].into_iter().chain(key.iter().map(|column| column.name.clone()));
         table.indexes.push(Index { columns: indexed.collect(), ..Index::default() });
-        Ok(Self { of, table, key })
+        Ok(Self { of, table, key, is_crowded, is_cleared_by_updates: false })
     }
 
     pub fn stored_columns(&self) -> impl Iterator<Item = &Column> {
@@ -113,28 +151,19 @@ impl<'a> Backup<'a> {
         same_values(cx.dialect, self.key.iter().copied(), a, b)
     }
 
-    /// Copies the rows `id`. Only an after image may stand beside a before image.
-    fn copy(&self, changes: Changes, image: &str, rows: Select, id: RowId) -> Step {
-        let earlier = RowId::fresh("b");
-        let is_first = (image != AFTER && !self.key.is_empty())
-            .then(|| self.images(earlier, &[BEFORE]).filter(self.same_row(changes.cx, earlier, id)).not_exists());
-        let own = [Assignment::own("rowsync_run", this_run()), Assignment::own("rowsync_image", text(image))];
-        let values = own
-            .into_iter()
-            .chain(self.stored_columns().map(|column| Assignment::new(&column.name, id.column(&column.name))));
-        let when = if image == BEFORE { "before" } else { "after" };
-        let purpose = format!("Back up the rows of {} as they are {when} the change", changes.cx.label(&self.of.name));
-        Step::record(purpose, Insert::new(&self.table.name, values, rows.filter(is_first))).needs(&changes.applied())
-    }
-
-    /// Copies the rows of a target table that have a key in the change set.
-    fn copy_changed(&self, changes: Changes, image: &str) -> Option<Step> {
-        let keys =
-            changes.incoming(S, &changes.applied()).distinct().columns(S.columns(changes.sync.key_names())).nested(S);
-        let rows = keys
-            .join(Join::inner(self.of.aliased(T), changes.source.same_key(S, T)))
-            .filter(changes.target.in_scope(T));
-        changes.sync.writes_to(&self.of.name).then(|| self.copy(changes, image, rows, T))
+    /// Holds when two rows have the same values, apart from those that a trigger sets on every update.
+    pub fn equals(&self, cx: &Context, image: RowId, row: RowId) -> Expr {
+        let is_own = |column: &&Column| {
+            !self.of.triggers.iter().any(|trigger| trigger.on_update && trigger.sets_column(&column.name))
+        };
+        let differs = |column: &Column| {
+            differ(
+                &Value::new(cx.dialect, image.column(&column.name), &column.values_as("")),
+                &row.column(&column.name),
+                column,
+            )
+        };
+        any(self.stored_columns().filter(is_own).map(differs)).not_true()
     }
 }
 
@@ -152,7 +181,18 @@ impl<'a> Backups<'a> {
             .collect_vec();
         let tables = sync.target.tables.iter().map(|table| &**table).chain(deleted).chain(detached.iter().copied());
         let backup = |of: &'a Table| Backup::new(cx, sync, of, detached.iter().any(|table| table.name == of.name));
-        Ok(Self { cx, sync, tables: tables.unique_by(|table| &table.name).map(backup).try_collect()? })
+        let mut tables: Vec<_> = tables.unique_by(|table| &table.name).map(backup).try_collect()?;
+        for key in keys_cleared_by_updates(cx, sync) {
+            if tables.iter().all(|backup| backup.of.name != key.child) {
+                tables
+                    .push(Backup { is_cleared_by_updates: true, ..Backup::new(cx, sync, cx.table(&key.child), true)? });
+            }
+        }
+        Ok(Self { cx, sync, tables })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tables.is_empty()
     }
 
     fn registry(&self) -> TableName {
@@ -163,9 +203,25 @@ impl<'a> Backups<'a> {
         text(short_hash(&format!("{}\n{}", self.sync.name, self.sync.table().name.name), 32))
     }
 
-    /// Changes when any of the backed-up tables gets other columns.
+    /// Tells apart the runs whose filters had other variables.
+    fn filter_id(&self) -> Option<Expr> {
+        let (source, target) = (&self.sync.source, &self.sync.target);
+        let mut filters = source.query.iter().chain(&source.filter).chain(&target.scope);
+        filters.any(|filter| filter.has_variables).then(|| fingerprint::mark_id(self.sync, 0, self.cx.dialect))
+    }
+
+    /// Changes when the target, or a table that its deletes reach, gets other columns.
     pub(super) fn shape(&self) -> Expr {
-        text(short_hash(&self.tables.iter().map(|backup| &backup.table.name.name).sorted().join("\n"), 32))
+        text(short_hash(
+            &self
+                .tables
+                .iter()
+                .filter(|backup| !backup.is_cleared_by_updates)
+                .map(|backup| &backup.table.name.name)
+                .sorted()
+                .join("\n"),
+            32,
+        ))
     }
 
     /// The rows `RUN` that belong to this sync.
@@ -214,42 +270,23 @@ impl<'a> Backups<'a> {
             .needs(&changes.applied())
     }
 
-    pub fn before_writes(&self, changes: Changes) -> Vec<Step> {
+    /// Records the run, with its filters and its watermarks.
+    pub fn open(&self, changes: Changes) -> Vec<Step> {
         if self.tables.is_empty() {
             return Vec::new();
         }
         let mark = vec![("state_id", STATE.own("id")), ("mapping", STATE.own("mapping")), ("mark", STATE.own("mark"))];
         let marks = state_rows(changes).map(|rows| self.record(changes, rows, mark));
-        let rows = self.tables.iter().filter_map(|backup| backup.copy_changed(changes, BEFORE));
-        [self.record(changes, Select::default(), Vec::new())].into_iter().chain(marks).chain(rows).collect()
+        let filters = Vec::from_iter(self.filter_id().map(|id| ("mapping", id)));
+        [self.record(changes, Select::default(), filters)].into_iter().chain(marks).collect()
     }
 
-    pub fn before_cascade(&self, changes: Changes, reach: &Reach) -> Vec<Step> {
-        let copy = |(table, rows): (TableName, Select)| {
-            let backup = self.tables.iter().find(|backup| backup.of.name == table)?;
-            Some(backup.copy(changes, BEFORE, rows, CHILD).needs(&[Op::Delete]))
-        };
-        if self.tables.is_empty() {
-            Vec::new()
-        } else {
-            reach.changed_rows(changes).into_iter().filter_map(copy).collect()
-        }
-    }
-
-    pub fn after_writes(&self, changes: Changes) -> Vec<Step> {
+    pub fn prune(&self) -> Vec<Step> {
         let Some(spec) = self.sync.spec.backup.as_ref().filter(|_| !self.tables.is_empty()) else { return Vec::new() };
-        let (mut steps, before) = (Vec::new(), RowId::fresh("b"));
-        for backup in self.tables.iter().filter(|backup| !backup.key.is_empty()) {
-            let survivors = backup
-                .images(before, &[BEFORE])
-                .join(Join::inner(backup.of.aliased(T), backup.same_row(self.cx, before, T)));
-            steps.push(backup.copy(changes, AFTER, survivors, T));
-            steps.extend(backup.copy_changed(changes, NEW));
-        }
         let keep = spec.keep.map_or(DEFAULT_KEEP, |keep| keep.0);
         let oldest = self.cx.spell.subtract_seconds.of([&self.cx.now, &number(keep.as_secs())]);
         let is_old = all([RUN.own("ran_at").below(oldest), RUN.own("id").unequals(this_run())]);
-        steps.into_iter().chain(self.forget("Drop the backups that are older than `keep`", is_old)).collect()
+        self.forget("Drop the backups that are older than `keep`", is_old)
     }
 
     /// Deletes the recorded runs that meet `condition`, with their rows.
