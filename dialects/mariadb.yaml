@@ -3,6 +3,8 @@ title: MariaDB
 oldest: "10.6"
 
 can:
+  cancel_skips_handlers: false
+  temporary_tables_anywhere: true
   caches_table_statistics: false
   notes_start_of_last_write: true
   common_tables: true

@@ -23,6 +23,8 @@ script: step_counter
 can:
   concat_operator: false
   caches_table_statistics: "8.0"
+  cancel_skips_handlers: true
+  temporary_tables_anywhere: "8.0.13"
   common_tables: "8.0"
   computes_default_in_join: false
   indexes_foreign_keys: true
@@ -50,6 +52,15 @@ can:
   procedures: true
   replica_status: "8.0.22"
   single_statement_guards: "8.0"
+
+versions:
+  # Aurora 2 is one of these.
+  - before: 5.7.20
+    settings_for:
+      transaction:
+        transaction_isolation: null
+        tx_isolation: IF(@@binlog_format = 'STATEMENT', 'REPEATABLE-READ', 'READ-COMMITTED')
+    spell: {read_only_setting: tx_read_only}
 
 templates:
   update: update_join

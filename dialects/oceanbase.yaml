@@ -4,6 +4,8 @@ lexicon: {unescaped_members: true}
 oldest: "4.2"
 
 can:
+  cancel_skips_handlers: false
+  temporary_tables_anywhere: false
   common_tables: true
   stable_reads: true
   single_statement_keeps_zero: false
@@ -26,6 +28,10 @@ can:
   slow_index_ranges: true
   single_statement_guards: true
 
+versions:
+  - {before: 4.2.4, unnamed: true, spell: &waits_not {lock_rows: FOR UPDATE NOWAIT}}
+  - {from: "4.3", before: 4.3.4, spell: *waits_not}
+
 settings:
   # The defaults stop a statement after 10 seconds. These allow a week, in microseconds.
   ob_query_timeout: "604800000000"
@@ -42,6 +48,7 @@ formats:
   last_instant: null
 
 errors:
+  locked: ["1205"]
   retry: ["1213", "6002", "6235", "4038", "4138", "6329"]
 
 locked_rows:
@@ -56,6 +63,8 @@ spell:
   # A conversion of other bytes would fail the statement.
   is_utf8: >-
     HEX(<value>) REGEXP '^(?:[0-7].|(?:C[2-9A-F]|D.|E0(?=[AB])..|ED(?=[89])..|E[1-9ABCEF][89AB].|(?:F0[9AB]|F[1-3][89AB]|F48).[89AB].)[89AB].)*+$'
+  garbled: null
+  shape_of: LOWER(SUBSTRING_INDEX(ST_AsText(<value>), '(', 1))
   zoned_overflow: null
   is_enum_error: <value> + 0 = 0
   table_options: null
@@ -64,6 +73,8 @@ spell:
   replica_status: null
   # ROW_COUNT() keeps its value after an error, so an empty SELECT first sets it to -1.
   succeeded: ROW_COUNT() >= 0
+  # A proxy's own statement sets it to 0, so that proves nothing.
+  is_in_doubt: "@rowsync_doubt = 1"
   before_step: SELECT 1 FROM DUAL WHERE 0
   begin_holding: SET transaction_isolation = 'READ-COMMITTED'; START TRANSACTION
   pause_log: null

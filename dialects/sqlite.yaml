@@ -10,6 +10,7 @@ catalog: pragma
 script: step_table
 
 can:
+  hashes: false
   restricts_at_once: true
   serial_transactions: true
   computes_default_in_join: false
@@ -98,6 +99,7 @@ spell:
   time_to_mark: <value>
   create_own_index: CREATE INDEX IF NOT EXISTS <name> ON <bare_table> (<columns>)
   drop_temporary_table: DROP TABLE IF EXISTS temp.<table>
+  keys_are_off: (SELECT foreign_keys FROM pragma_foreign_keys) = 0
   defer_key_checks: PRAGMA defer_foreign_keys = ON
   analyze: ANALYZE <table>
   setting: PRAGMA <name> = <value>

@@ -7,11 +7,16 @@ can:
   window_functions: true
   recursive_queries: true
   recursive_union: true
+  hashes: true
   hash_joins: true
   variables: true
   temporary_tables: true
+  temporary_tables_anywhere: true
   reopens_temporary_tables: true
   cast_to_float: true
+
+# Parts of this file that differ in the versions `from` one and `before` another, and where the version is `unnamed`.
+versions: []
 
 templates:
   insert: insert_select

@@ -282,6 +282,15 @@ impl BoundSync {
         sources.sum::<u64>().max(targets.sum()) >= Catalog::LARGE
     }
 
+    pub fn writes_whole_rows(&self) -> bool {
+        matches!(self.mode, Mode::Overwrite | Mode::Reload)
+    }
+
+    /// Whether its SQL holds the target's defaults as they were.
+    pub fn relies_on_defaults(&self) -> bool {
+        self.writes_whole_rows() || self.target.scope.is_some()
+    }
+
     pub fn reads_own_target(&self) -> bool {
         self.reads.iter().any(|table| self.writes_to(table))
     }

@@ -3,6 +3,7 @@
 mod check;
 #[cfg(feature = "cli")]
 pub mod demo;
+mod drift;
 mod explain;
 mod init;
 mod options;
@@ -125,18 +126,25 @@ pub fn undo(spec: &Spec, options: &Options) -> Result<Report> {
 pub fn sql(spec: &Spec, options: &Options, printing: &SqlOptions) -> Result<String> {
     let needs = Needs { offline: Some(&printing.offline), parameters: &printing.params, ..Needs::default() };
     in_workspace(spec, options, needs, async |workspace| {
-        let SqlOptions { format, no_transaction, params, undo, .. } = printing;
+        let SqlOptions { format, no_transaction, params, undo, one_instant, .. } = printing;
         let inherits_transaction =
             *format == Format::Procedure && workspace.printer.dialect.can(Can::ProcedureInheritsTransaction);
+        let has_snapshot =
+            workspace.printer.dialect.can(Can::StableReads) || !workspace.printer.dialect.can(Can::Variables);
         let mut settings = Settings {
             owns_transaction: !no_transaction && !inherits_transaction,
             names_variables: !options.vars.is_empty() || !params.is_empty(),
+            copies_sources: *one_instant && !has_snapshot && *format != Format::Single,
+            counts_steps: *format == Format::Script,
             single_statement: *format == Format::Single,
             ..workspace.settings(Intent::Print)
         };
         if *undo {
             settings.allow_mass_delete = true;
             workspace.reverse(&settings)?;
+        }
+        if !settings.single_statement {
+            drift::guard_against(workspace, &settings).await?;
         }
         let program = workspace.compile(&settings)?;
         Script {

@@ -59,7 +59,7 @@ pub struct Options {
 #[derive(Clone, Default)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct Offline {
-    /// Work offline, for mysql, mariadb, oceanbase, oceanbase-oracle, postgres or sqlite
+    /// Work offline, for mysql, mariadb, oceanbase, oceanbase-oracle, xtradb-cluster, postgres or sqlite
     #[cfg_attr(feature = "cli", arg(long))]
     pub dialect: Option<String>,
     /// Take the tables from this DDL, as a dump tool or SHOW CREATE TABLE prints it
@@ -104,6 +104,9 @@ pub struct SqlOptions {
     /// Print the rollback script, which reverts the last run of syncs with `backup`
     #[cfg_attr(feature = "cli", arg(long))]
     pub undo: bool,
+    /// On MySQL and MariaDB, first copy the sources by one statement, so that they are read at one instant
+    #[cfg_attr(feature = "cli", arg(long, conflicts_with = "no_transaction"))]
+    pub one_instant: bool,
     #[cfg_attr(feature = "cli", command(flatten))]
     pub offline: Offline,
     #[doc(hidden)]

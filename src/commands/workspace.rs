@@ -120,12 +120,13 @@ impl<'a> Workspace<'a> {
             may_create: true,
             names_variables: !options.vars.is_empty(),
             single_statement: false,
+            counts_steps: false,
             sample_rows: 0,
             into: None,
         }
     }
 
-    fn context<'s>(&'s self, settings: &'s Settings) -> Context<'s> {
+    pub fn context<'s>(&'s self, settings: &'s Settings) -> Context<'s> {
         Context::new(&self.printer.dialect, &self.catalog, &self.syncs, settings, &self.printer.home)
     }
 

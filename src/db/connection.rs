@@ -67,7 +67,9 @@ impl Connection {
                 match variable("ob_compatibility_mode").to_lowercase().as_str() {
                     "oracle" | "1" => return Err(oracle_mode(address)),
                     "" if variable("version").contains("MariaDB") => ("mariadb", variable("version")),
-                    "" if !variable("pxc_strict_mode").is_empty() => ("xtradb-cluster", variable("version")),
+                    "" if ["ENFORCING", "MASTER"].contains(&variable("pxc_strict_mode").as_str()) => {
+                        ("xtradb-cluster", variable("version"))
+                    }
                     "" if !variable("version_comment").contains("OceanBase") => ("mysql", variable("version")),
                     _ => ("oceanbase", variable("version_comment")),
                 }

@@ -17,6 +17,8 @@ pub enum Can {
     CaseSensitiveTableNames,
     /// A value becomes bytes without becoming text first.
     CastsAnythingToBytes,
+    /// A cancelled procedure stops without running its handler.
+    CancelSkipsHandlers,
     /// `CAST(x AS FLOAT)`
     CastToFloat,
     /// A foreign key is checked after each row, not after the statement.
@@ -37,6 +39,8 @@ pub enum Can {
     ForcedJoinOrder,
     /// `FROM a FULL JOIN b`
     FullJoin,
+    /// SQL has SHA-256.
+    Hashes,
     /// A join without an index takes linear time.
     HashJoins,
     /// A foreign key gets an index by itself.
@@ -101,6 +105,8 @@ pub enum Can {
     StableReads,
     /// `CREATE TEMPORARY TABLE`
     TemporaryTables,
+    /// The same inside a transaction or a function, whatever the replication settings.
+    TemporaryTablesAnywhere,
     /// A TIMESTAMP takes `'2024-01-01 10:00:00+00:00'`.
     TimesWithOffsets,
     /// DDL and settings can be part of a transaction, so a run leaves nothing in a session that a pooler passes on.

@@ -53,6 +53,8 @@ pub struct ErrorCodes {
     pub denied: Vec<String>,
     pub lost: Vec<String>,
     pub busy: Vec<String>,
+    /// A row lock was not free.
+    pub locked: Vec<String>,
     pub duplicate: Vec<String>,
 }
 
@@ -179,7 +181,7 @@ impl Dialect {
         if !Self::names().any(|known| known == name) {
             return Err(Error::invalid(format!("unknown dialect `{name}`")).suggest(&name, Self::names()));
         }
-        let mut dialect: Self = serde_yaml::from_value(read(&name))
+        let mut dialect: Self = serde_yaml::from_value(for_version(read(&name), version))
             .map_err(|cause| Error::invalid(format!("dialects/{name}.yaml is wrong: {cause}")))?;
         if let Some(version) = version {
             if numbers(version).is_empty() {
@@ -261,6 +263,28 @@ fn read(name: &str) -> Value {
     }
 }
 
+/// An entry of `versions`.
+#[derive(Deserialize)]
+struct Versions {
+    #[serde(default)]
+    from: String,
+    before: String,
+    #[serde(default)]
+    unnamed: bool,
+    #[serde(flatten)]
+    differences: serde_yaml::Mapping,
+}
+
+fn for_version(mut file: Value, version: Option<&str>) -> Value {
+    let listed = file.as_mapping_mut().and_then(|keys| keys.remove("versions")).unwrap_or_default();
+    let listed: Vec<Versions> = serde_yaml::from_value(listed).expect("the dialect files are valid");
+    let applies = |range: &Versions| {
+        version
+            .map_or(range.unnamed, |version| (numbers(&range.from)..numbers(&range.before)).contains(&numbers(version)))
+    };
+    listed.into_iter().filter(applies).fold(file, |file, range| overlay(file, range.differences.into()))
+}
+
 fn overlay(base: Value, own: Value) -> Value {
     match (base, own) {
         (Value::Mapping(mut base), Value::Mapping(own)) => {
@@ -286,7 +310,7 @@ mod tests {
     #[test]
     fn every_dialect_loads() {
         let titles: Vec<_> = Dialect::names().map(|name| Dialect::load(name, None).unwrap().title).collect();
-        assert_eq!(titles.len(), 6);
+        assert_eq!(titles.len(), 7);
     }
 
     #[test]
@@ -297,10 +321,18 @@ mod tests {
             ("spell: {distinct: <1> <> <x>}", "<x> is not one of"),
             ("settings_for: {recursoin: {}}", "recursoin"),
         ] {
-            let changed = overlay(read("mysql"), serde_yaml::from_str(change).unwrap());
+            let changed = overlay(for_version(read("mysql"), None), serde_yaml::from_str(change).unwrap());
             let error = serde_yaml::from_value::<Dialect>(changed).unwrap_err().to_string();
             assert!(error.contains(complaint), "{error}");
         }
+    }
+
+    #[test]
+    fn a_spelling_follows_the_version() {
+        let skips =
+            |version| Dialect::load("oceanbase", version).unwrap().spell.lock_rows.unwrap().text().contains("SKIP");
+        let versions = [None, Some("4.2.1.8"), Some("4.2.5"), Some("4.3.3"), Some("4.3.5.3")];
+        assert_eq!(versions.map(skips), [false, false, true, false, true]);
     }
 
     #[test]

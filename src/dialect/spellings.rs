@@ -197,6 +197,10 @@ spellings! {
         /// Keeps what the session does from replicas.
         pause_log();
         resume_log();
+        /// For an engine on which a host's transaction may have begun without them.
+        keys_are_off();
+        /// Holds after a step that may have failed, though it seemed to touch no row.
+        is_in_doubt();
         epoch_milliseconds();
         lock_waiting();
         take_snapshot();

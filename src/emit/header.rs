@@ -3,10 +3,16 @@
 use itertools::Itertools;
 
 use super::{Script, layout::comment};
-use crate::{plan::Step, schema::Origin, spec::Strategy, sql::TableName};
+use crate::{
+    dialect::Can,
+    plan::{Instant, Step},
+    schema::Origin,
+    spec::Strategy,
+    sql::TableName,
+};
 
 const UNCHECKED: &str = "no catalog was given, so no index is assumed, and these are left to the server: that tables and \
-    columns exist, that values fit and how they round, collations, other unique indexes, foreign keys, generated columns \
+    columns exist and stay as they are, that values fit and how they round, collations, other unique indexes, foreign keys, generated columns \
     and sequences";
 
 fn abridge(names: Vec<String>) -> String {
@@ -57,6 +63,17 @@ impl Script<'_> {
         format!("{rows}, {until}{others}")
     }
 
+    fn lack_of_instant(&self) -> String {
+        let remedy = match self.printer.dialect.can(Can::StableReads) {
+            true => "unless the caller's transaction is REPEATABLE READ",
+            false if self.printer.dialect.can(Can::Variables) && self.transaction => {
+                "unless this is printed with --one-instant"
+            }
+            false => "so keep them quiet meanwhile",
+        };
+        format!("the sources are not read at one instant, {remedy}")
+    }
+
     pub(super) fn header(&self) -> String {
         let program = self.program;
         let mut lines = vec![("rowsync", self.title())];
@@ -74,6 +91,9 @@ impl Script<'_> {
             lines.push(("Triggers", format!("{} fires {}", sync.name, sync.triggers.join(", "))));
         }
         lines.extend([("Rights", self.rights()), ("Locks", self.locks(&targets))]);
+        lines.extend((program.instant == Instant::Lacking).then(|| ("Instant", self.lack_of_instant())));
+        let notices_changes = self.printer.dialect.catalog.is_some() || self.origin == Origin::Spec;
+        lines.extend((!notices_changes).then(|| ("Unchecked", "that the tables are still as they were".into())));
         lines.extend((self.origin == Origin::Spec).then(|| ("Unchecked", UNCHECKED.into())));
         lines.into_iter().map(|(title, text)| comment(&format!("{title}: {text}"))).join("\n")
     }

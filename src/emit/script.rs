@@ -57,6 +57,10 @@ struct Printed {
     sql: String,
     /// Its success moves the step counter.
     counted: bool,
+    /// The target is wrong if it fails unnoticed.
+    is_vital: bool,
+    /// It changes rows that outlast the run.
+    lasts: bool,
     transactional: bool,
     returns_rows: bool,
     /// For a hook, the statement as one literal.
@@ -93,10 +97,26 @@ impl Script<'_> {
     }
 
     fn procedure_name(&self) -> String {
+        self.routine_name("")
+    }
+
+    /// The temporary tables to declare again in a function, which undoes all of its writes when it is cancelled.
+    /// `None` if there is to be no function.
+    fn function_tables(&self, body: &[Printed]) -> Option<Vec<String>> {
+        let (dialect, statements) = (&self.printer.dialect, self.program.work_setup.iter().map(Step::statement));
+        let is_temporary = |statement: &Statement| matches!(statement, Statement::CreateTable(table) if table.lifetime == Lifetime::Temporary);
+        let tables = statements.filter(is_temporary).map(|statement| self.printer.statement(&statement)).collect_vec();
+        let is_possible = (tables.is_empty() || dialect.can(Can::TemporaryTablesAnywhere))
+            && !body.iter().any(|step| step.kind == "hook" && step.returns_rows)
+            && body.iter().any(|step| step.lasts);
+        (dialect.can(Can::CancelSkipsHandlers) && is_possible).then_some(tables)
+    }
+
+    fn routine_name(&self, ending: &str) -> String {
         let dialect = &self.printer.dialect;
         let mut name = format!("rowsync_{}", self.spec.stem()).replace(|c: char| !c.is_alphanumeric(), "_");
-        name.truncate(name.floor_char_boundary(dialect.longest_name));
-        dialect.fold(&name)
+        name.truncate(name.floor_char_boundary(dialect.longest_name - ending.len()));
+        dialect.fold(&(name + ending))
     }
 
     fn next_step(&self, increment: Expr) -> Option<Expr> {
@@ -177,6 +197,8 @@ impl Script<'_> {
             literal: (kind == "hook").then(|| text_literal(&sql.replace('\n', " "), dialect)),
             sql,
             counted,
+            is_vital: !step.writes().is_empty() || matches!(step.action, Action::Fill(..)),
+            lasts: !step.writes().is_empty() || matches!(step.action, Action::Record(_) | Action::Hook { .. }),
             transactional,
             returns_rows,
             is_pattern: matches!(self.parameters_of(step), Parameters::Positions(_)),
@@ -213,6 +235,8 @@ impl Script<'_> {
         while phases.iter().flatten().any(|step| step.sql.contains(&format!("${tag}"))) {
             tag.push('x');
         }
+        let function_tables = self.function_tables(&phases[1]);
+        let first_write = phases[1].iter().position(|step| step.lasts);
         let [before, body, after] = phases.map(|steps| Value::from(Serde(steps)));
         let printed =
             |statements: &[Statement]| statements.iter().map(|statement| printer.statement(statement)).collect_vec();
@@ -226,7 +250,8 @@ impl Script<'_> {
         };
         let has_comments = self.format != Format::Statements;
         let values = context! {
-            before, body, after, total, tag,
+            before, body, after, total, tag, function_tables, first_write,
+            writes_name => quoted_name(&self.routine_name("_writes"), &printer.dialect),
             settings => Value::from(Serde(&program.settings)),
             cleanup => printed(&program.cleanup),
             release => printed(&program.lock.release),
@@ -238,6 +263,7 @@ impl Script<'_> {
             name => quoted_name(&self.procedure_name(), &printer.dialect),
             parameters => self.parameters.to_vec(),
             parameter_type => spelled(&spell.parameter_type),
+            doubts => spell.is_in_doubt.is_some(),
             succeeded => spelled(&spell.succeeded),
             before_step => spelled(&spell.before_step),
             read_only_setting => spelled(&spell.read_only_setting),

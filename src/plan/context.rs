@@ -37,6 +37,8 @@ pub struct Settings {
     /// The command gives a variable its value, or leaves one open.
     pub names_variables: bool,
     pub single_statement: bool,
+    /// It is a script that goes on after an error, and so counts the steps that succeed.
+    pub counts_steps: bool,
     /// How many changed rows to fetch.
     pub sample_rows: u64,
     /// Where to store the comparison.

@@ -21,6 +21,7 @@ mod strategy;
 mod tables;
 mod target;
 mod values;
+mod watched;
 mod wave;
 mod writes;
 
@@ -28,3 +29,4 @@ pub use context::{Context, Frame, Intent, Settings};
 pub use program::*;
 pub use schedule::compile;
 pub use state::{LogEntry, Undo, undo};
+pub use watched::{Watched, watched};

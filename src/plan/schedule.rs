@@ -55,7 +55,15 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
             .flat_map(|sync| &sync.target.tables)
             .any(|table| table.non_transactional.is_some()),
         use_schema: session::use_schema(cx),
-        body: frame.first.iter().cloned().chain(number_run).chain(steps).chain(frame.last.clone()).collect(),
+        body: frame
+            .first
+            .iter()
+            .cloned()
+            .chain(session::require_keys(cx))
+            .chain(number_run)
+            .chain(steps)
+            .chain(frame.last.clone())
+            .collect(),
         setup: frame.setup.clone(),
         ..Program::default()
     };

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     bind::BoundSync,
     dialect::{Purpose, Spelling},
-    schema::Origin,
+    schema::{ForeignKey, Origin},
     spec::Period,
     sql::*,
 };
@@ -119,6 +119,19 @@ fn lock_by_rows(cx: &Context, tables: &[&TableName], busy: &Expr) -> Lock {
         lock.attempts.push(Guard::new(too_few, busy.clone()));
     }
     lock
+}
+
+/// Refuses a connection on which the actions of foreign keys would not happen.
+pub fn require_keys(cx: &Context) -> Option<Step> {
+    let are_off = cx.spell.keys_are_off.as_ref().filter(|_| cx.is_printed())?;
+    let acts = |key: &ForeignKey| !key.on_delete.forbids() || !key.on_update.forbids();
+    let keys = &cx.catalog.foreign_keys;
+    let acts_below = |table| keys.descend([table], |_| true).into_iter().any(|parent| keys.to(parent).any(acts));
+    let mut targets = cx.syncs.iter().flat_map(|sync| &sync.target.tables);
+    targets.any(|table| acts_below(&table.name)).then(|| {
+        let reason = "foreign keys are off, and cannot be turned on inside a transaction. Let the host run PRAGMA foreign_keys = ON first";
+        Guard::new(Select::when([are_off.of([])]), message![REFUSAL_PREFIX, reason]).step("Refuse a connection without foreign keys")
+    })
 }
 
 /// A joined DELETE fails without a current schema on some engines, even if every name has its own.

@@ -10,7 +10,7 @@ use crate::{
     dialect::Can,
     error::{Error, Result, bail},
     schema::{Catalog, ForeignKey, Kind, Origin, Trigger},
-    spec::{Mode, Strategy},
+    spec::{Mode, OnReferenced, Strategy},
 };
 
 /// How many queries the server may have to expand for one table of a cascade that has no work tables.
@@ -75,11 +75,16 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
     let target_rows: Option<u64> = sync.target.tables.iter().map(|table| table.rows).sum();
     let source_rows: u64 = sync.reads.iter().filter_map(|name| cx.catalog.tables.get(name)?.rows).sum();
     let has_mark = sync.watermark.is_some();
+    let removes_children = cx.is_printed()
+        && !cx.can(Can::StableReads)
+        && changes.removes_rows()
+        && matches!(sync.spec.on_referenced, OnReferenced::Cascade | OnReferenced::SetNull)
+        && cx.catalog.foreign_keys.to(&sync.table().name).next().is_some();
     let shares_snapshot = cx.is_parallel() && cx.spell.use_snapshot.is_some() && !cx.only_reads();
     let has_large_neighbour = shares_snapshot && !changes.is_large() && !sync.key.is_empty();
     let rules = [
         (
-            !cx.settings.owns_transaction && !cx.can(Can::TemporaryTables),
+            !cx.settings.owns_transaction && !cx.can(Can::TemporaryTablesAnywhere),
             (false, "making a work table would commit the host's transaction"),
         ),
         (changes.load_split().is_some(), (false, "the target is empty, so key ranges are its batches")),
@@ -92,6 +97,7 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
             sync.reject.is_some() && !changes.guarded_unique_keys().is_empty(),
             (true, "a clash on a unique index is rejected"),
         ),
+        (removes_children, (true, "children go only with a parent that is listed to go")),
         (cascade.is_tangled(), (true, "deletes cascade along many foreign keys")),
         (has_mark && sync.mode == Mode::Changes, (true, "direct deletes would count the whole target")),
         (

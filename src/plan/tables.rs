@@ -157,8 +157,16 @@ pub struct WorkTables {
 fn reopened(steps: &[Step]) -> std::collections::HashSet<TableName> {
     let named_twice = |step: &Step| {
         let mut named = Vec::new();
-        step.statement()
-            .walk(&mut |item| named.extend(if let Item::Table(name) = item { Some(name.clone()) } else { None }));
+        step.statement().walk(&mut |item| match item {
+            Item::Table(name) => named.push(name.clone()),
+            // A common table is opened anew for each use.
+            Item::Query(Query::With { tables, .. }) => {
+                tables.walk(&mut |item| {
+                    named.extend(if let Item::Table(name) = item { Some(name.clone()) } else { None })
+                });
+            }
+            _ => {}
+        });
         named.into_iter().duplicates()
     };
     steps.iter().flat_map(named_twice).collect()

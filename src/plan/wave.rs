@@ -197,7 +197,8 @@ impl Schedule<'_, '_> {
         let recheck = guards::deletes::after(changes).filter(|_| changes.sync.mode == Mode::Reload);
         let backups = &self.backups[index];
         let images = if self.cx.is_batched { Vec::new() } else { backups.after(changes, &changes.applied()) };
-        let records = [guards::written::all_of(changes), images, backups.prune(), watermark::advance(changes)].concat();
+        let proofs = [guards::written::all_of(changes), Vec::from_iter(guards::settled::after_doubt(changes))].concat();
+        let records = [proofs, images, backups.prune(), watermark::advance(changes)].concat();
         [
             owned(recheck.into_iter().chain(records).chain(log::finish(changes)), index),
             hook_steps("post_sql", &changes.sync.post_sql),

@@ -6,7 +6,7 @@ use super::Runner;
 use crate::{
     error::{Error, ErrorKind, Result},
     plan::REFUSAL_PREFIX,
-    sql::number,
+    sql::{Select, number},
 };
 
 /// A server frees the lock of a closed connection a moment later, not at once.
@@ -42,7 +42,12 @@ impl Runner<'_> {
         let holder = self.lock_holder.as_mut().unwrap_or(self.main);
         let deadline = Instant::now() + control.wait.max(GRACE);
         for attempt in attempts {
-            while let Some(busy) = holder.fetch_one(&printer.select(&attempt.query())).await? {
+            let (query, words) =
+                (printer.select(&attempt.query()), printer.select(&Select::value(attempt.refusal.clone())));
+            while let Some(busy) = match holder.fetch_one(&query).await {
+                Err(error) if error.has_code_in(&printer.dialect.errors.locked) => holder.fetch_one(&words).await?,
+                busy => busy?,
+            } {
                 let busy = busy.trim_start_matches(REFUSAL_PREFIX);
                 if Instant::now() >= deadline {
                     return Err(Error::new(ErrorKind::Busy, busy).help("try again, or pass --wait 10m"));

@@ -4,6 +4,7 @@ mod advice;
 mod builder;
 mod model;
 mod positions;
+mod secrets;
 mod values;
 mod variables;
 
@@ -16,6 +17,7 @@ use sha2::{Digest, Sha256};
 pub use builder::{SpecBuilder, SyncBuilder};
 pub use model::*;
 use positions::Positions;
+use secrets::hide_passwords;
 pub use values::*;
 pub use variables::{Variable, Variables};
 
@@ -134,24 +136,6 @@ fn cannot_read(path: &Path, cause: impl std::fmt::Display) -> Error {
 
 pub(crate) fn short_hash(text: &str, digits: usize) -> String {
     Sha256::digest(text).iter().take(digits / 2).map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// Stars out passwords in URLs, keeping every other character in its place.
-pub(crate) fn hide_passwords(text: &str) -> String {
-    let mut hidden = String::with_capacity(text.len());
-    for line in text.split_inclusive('\n') {
-        let in_authority = line.find("://").and_then(|scheme| {
-            let start = scheme + 4 + line[scheme + 3..].find(':')?;
-            Some(start..line.rfind('@')?)
-        });
-        let in_query = line
-            .find("password=")
-            .filter(|_| line.contains("://"))
-            .map(|name| name + "password=".len()..line.trim_end().len());
-        let is_secret = |byte| [&in_authority, &in_query].into_iter().flatten().any(|secret| secret.contains(&byte));
-        hidden.extend(line.char_indices().map(|(byte, character)| if is_secret(byte) { '*' } else { character }));
-    }
-    hidden
 }
 
 /// Lower-cases rowsync's own keys and words, and makes every key text.

@@ -11,7 +11,7 @@
 {{ before_step }};
 {% endif %}
 {{ step.sql }};
-SET @rowsync_step = @rowsync_step + ({{ succeeded }});
+SET @rowsync_step = @rowsync_step + ({{ succeeded }}){{ ", @rowsync_doubt = @rowsync_doubt OR ROW_COUNT() = 0" if doubts and step.is_vital else "" }};
 {% endif %}
 {% endmacro %}
 {% set borrowed = (["character_set_client", "character_set_results", "collation_connection"] if gated else []) + (settings | map(attribute=0) | list) %}
@@ -23,7 +23,7 @@ SET NAMES utf8mb4;
 {% if use_schema %}
 {{ send(use_schema) }}
 {% endif %}
-{{ send("SET " ~ ((settings | map("join", " = ") | list) + (["@rowsync_step = 0"] if gated else [])) | commas(4)) }}
+{{ send("SET " ~ ((settings | map("join", " = ") | list) + (["@rowsync_step = 0"] if gated else []) + (["@rowsync_doubt = 0"] if gated and doubts else [])) | commas(4)) }}
 {% for step in before %}
 {{ run(step) }}
 {% endfor %}

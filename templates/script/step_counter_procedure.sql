@@ -25,9 +25,16 @@ SET NAMES utf8mb4;
 {% endif %}
 SET @rowsync_mode = @@sql_mode;
 SET sql_mode = {{ mode }};
+{% set declared = parameters | each("rowsync_<item> " ~ parameter_type) | join(", ") %}
+{% set call_writes = writes_name ~ "(" ~ parameters | each("rowsync_<item>") | join(", ") ~ ")" %}
+{% set has_function = function_tables is not none %}
 DROP PROCEDURE IF EXISTS {{ name }};
+{% if has_function %}
+DROP PROCEDURE IF EXISTS {{ writes_name }};
+DROP FUNCTION IF EXISTS {{ writes_name }};
+{% endif %}
 DELIMITER //
-CREATE PROCEDURE {{ name }}({{ parameters | each("IN rowsync_<item> " ~ parameter_type) | join(", ") }})
+CREATE PROCEDURE {{ name }}({{ declared }})
 SQL SECURITY INVOKER
 BEGIN
   DECLARE rowsync_refusal text CHARACTER SET utf8mb4;
@@ -49,9 +56,16 @@ BEGIN
 {% if transaction %}
   START TRANSACTION;
 {% endif %}
-{% for step in body %}
+{% for step in (body[:first_write] if has_function else body) %}
   {{ run(step) | hang(2) }}
 {% endfor %}
+{% if has_function %}
+  {{ note("Write: through the function, unless that could not be installed") | hang(2) }}
+  BEGIN
+    DECLARE EXIT HANDLER FOR 1305 CALL {{ call_writes }};
+    SELECT {{ call_writes }} INTO rowsync_refusal;
+  END;
+{% endif %}
 {% if transaction %}
   {{ note("Commit") | hang(2) }}
   COMMIT;
@@ -64,5 +78,25 @@ BEGIN
 {% endfor %}
   {{ give_back | hang(2) }}
 END//
+{% if has_function %}
+CREATE PROCEDURE {{ writes_name }}({{ declared }})
+SQL SECURITY INVOKER
+BEGIN
+  DECLARE rowsync_refusal text CHARACTER SET utf8mb4;
+{% for statement in function_tables %}
+  {{ note("It is there already, but a function can use only a temporary table that it declares") | hang(2) }}
+  {{ statement | hang(2) }};
+{% endfor %}
+{% for step in body[first_write:] %}
+  {{ run(step) | hang(2) }}
+{% endfor %}
+END//
+{{ note("A function is one statement, so a cancelled CALL leaves none of its writes. With a binary log, creating it takes SUPER or log_bin_trust_function_creators.") }}
+CREATE FUNCTION {{ writes_name }}({{ declared }}) RETURNS int DETERMINISTIC SQL SECURITY INVOKER
+BEGIN
+  CALL {{ call_writes }};
+  RETURN NULL;
+END//
+{% endif %}
 DELIMITER ;
 SET sql_mode = @rowsync_mode;

@@ -15,12 +15,15 @@ use crate::{
     sql::*,
 };
 
+fn is_repeatable(sync: &BoundSync) -> bool {
+    !sync.reads_own_target() && !sync.is_volatile()
+}
+
 /// The rows `S` that a second run would write, and for each of them what differs.
 fn unsettled(changes: Changes) -> Option<(Select, Expr)> {
     let sync = changes.sync;
-    let is_repeatable = !sync.reads_own_target() && !sync.is_volatile();
     let ops = changes.applied_of(&[Op::Insert, Op::Revive, Op::Update, Op::Move, Op::ReviveElsewhere]);
-    (is_repeatable && !sync.key.is_empty() && !ops.is_empty()).then(|| {
+    (is_repeatable(sync) && !sync.key.is_empty() && !ops.is_empty()).then(|| {
         let comparison = changes.comparison(Tuning::default());
         let compared = sync.fields.iter().filter(|field| field.compared);
         let differences = changes.source.differs(S, T).into_iter().zip(compared.map(|field| text(field.name())));
@@ -57,4 +60,23 @@ pub fn after_triggers(changes: Changes) -> Option<Step> {
         rows,
         reason,
     ))
+}
+
+/// For a script that cannot tell a write that failed from one that had nothing to do.
+pub fn after_doubt(changes: Changes) -> Option<Step> {
+    let (cx, sync) = (changes.cx, changes.sync);
+    let is_in_doubt = cx.spell.is_in_doubt.as_ref().filter(|_| cx.settings.counts_steps && is_repeatable(sync))?.of([]);
+    let in_doubt = |rows: Select| rows.filter([is_in_doubt.clone()]);
+    let undeleted = changes.applies(Op::Delete).then(|| match sync.key.is_empty() {
+        true => Select::when([changes.target.current_rows().count().unequals(changes.offered(S).count())]),
+        false => changes.missing_rows(Tuning::default()).filter(changes.is_not_kept(T)),
+    });
+    let left = unsettled(changes)
+        .map(|(rows, _)| rows)
+        .into_iter()
+        .chain(undeleted)
+        .map(|rows| in_doubt(rows).column(number(1).called("n")));
+    let left = Some(left.collect_vec()).filter(|left| !left.is_empty())?;
+    let purpose = "Compare again if a write reported no row, as one that failed behind a proxy does";
+    Some(changes.guard(purpose, Query::union_all(left).rows(RowId::fresh("r")), text("a step failed")))
 }

@@ -111,7 +111,7 @@ impl<'a> Backup<'a> {
             identity.clone().filter(|identity| identity.iter().all(|column| column.not_null && !column.generated));
         let is_crowded = sync.writes_to(&of.name)
             && sync.mode != Mode::History
-            && !is_key_unique
+            && !of.unique_indexes().any(|index| !index.partial && index.columns.iter().eq(sync.key_names()))
             && stored_identity.is_none()
             && cx.catalog.foreign_keys.to(&of.name).next().is_none();
         let key = match (sync.writes_to(&of.name), sync.mode) {
