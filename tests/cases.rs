@@ -289,7 +289,12 @@ fn main() {
                 only.as_ref().is_none_or(|only| only.iter().any(|allowed| allowed == item))
             };
             for (engine, route) in itertools::iproduct!(support::chosen(&ENGINES), ROUTES) {
-                if allows(&case.engines, engine) && allows(&case.routes, route) && Route::exists(route, engine) {
+                let is_wanted = !support::is_short() || route == "run" || route == ROUTES[name.len() % ROUTES.len()];
+                if is_wanted
+                    && allows(&case.engines, engine)
+                    && allows(&case.routes, route)
+                    && Route::exists(route, engine)
+                {
                     let (name, case) = (name.clone(), case.clone());
                     trials.push(Trial::ignorable_test(format!("{name}/{engine}/{route}"), move || {
                         Ok(run_case(&name, &case, engine, route))

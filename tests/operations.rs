@@ -1,76 +1,22 @@
 //! Running on a busy server: locks, signals, crashes, batches and concurrent writers.
 
+#[path = "support/running.rs"]
+mod running;
 mod support;
 
 use std::{
-    process::{Child, Command, Output, Stdio},
+    process::Command,
     sync::atomic::{AtomicBool, Ordering},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use rowsync::{ErrorKind, Options, SqlOptions, Strategy};
-use support::{Client, Database, ENGINES, SERVERS, chosen, spec, stderr};
+use running::*;
+use support::{Client, Database, ENGINES, SERVERS, chosen, spec};
 
 const MIRROR: &str = "syncs: [{source: s, target: t, mode: mirror}]";
 /// Staged writes touch only changed rows, so a test knows at which row they will wait.
 const STAGED: &str = "syncs: [{source: s, target: t, mode: mirror, strategy: staged}]";
-
-/// `s` has the ids 1 to `rows`. `t` lacks every fifth, differs in every third, and has ten more.
-fn drifted(engine: &'static str, rows: u64) -> Database {
-    let db = Database::new(engine);
-    db.execute(&format!(
-        "create table s (id int primary key, v int not null);
-         create table t (id int primary key, v int not null);
-         insert into s select n, n from {};
-         insert into t select n, case when n % 3 = 0 then 0 else n end from {} where n % 5 <> 0 or n > {rows}",
-        db.numbers(rows),
-        db.numbers(rows + 10)
-    ));
-    db
-}
-
-fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !condition() {
-        assert!(Instant::now() < deadline, "still waiting until {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
-fn start(command: &mut Command) -> Child {
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
-}
-
-fn exit_of(output: &Output) -> (Option<i32>, String) {
-    (output.status.code(), stderr(output))
-}
-
-/// Holds row 3 of `t`, which a run has to update, so that the run stands still in the middle of its writes.
-fn hold_row(db: &Database) -> Client {
-    let holder = Client::connect(&db.url);
-    holder.query("BEGIN");
-    holder.query("UPDATE t SET v = v - 1 WHERE id = 3");
-    holder
-}
-
-/// The connections to this database that are in the middle of a statement like `pattern`.
-fn busy_with(db: &Database, pattern: &str) -> Vec<String> {
-    let pattern = regex::Regex::new(pattern).unwrap();
-    let rows = match db.engine {
-        "postgres" => db.query("SELECT pid, query FROM pg_stat_activity WHERE datname = '{db}' AND state = 'active' AND wait_event_type = 'Lock'"),
-        _ => db.query("SELECT id, info FROM information_schema.processlist WHERE db = '{db}' AND command = 'Query' AND time >= 1"),
-    };
-    rows.into_iter()
-        .filter(|row| pattern.is_match(row[1].as_deref().unwrap_or_default()))
-        .filter_map(|mut row| row.remove(0))
-        .collect()
-}
-
-const WRITES: &str = "(?m)^UPDATE";
-
-fn wait_until_stuck(db: &Database) {
-    wait_until("the run waits for the held row", || !busy_with(db, WRITES).is_empty());
-}
 
 fn run_to_the_end(db: &Database, text: &str) {
     rowsync::run(&spec(text), &Options { wait: Some(Duration::from_secs(120)), ..db.options() })
@@ -211,32 +157,6 @@ fn a_connection_lost_during_the_commit_is_exit_6() {
     }
 }
 
-/// Runs `text` and calls `fault` just before its step number `at`. Returns whether the run got that far.
-fn run_with_fault(
-    db: &Database,
-    text: &str,
-    options: Options,
-    at: usize,
-    fault: impl Fn() + Send + Sync + 'static,
-) -> (bool, rowsync::Result<rowsync::Report>) {
-    let steps = std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0));
-    let counter = steps.clone();
-    let progress = move |_: &str| {
-        if counter.fetch_add(1, Ordering::Relaxed) == at {
-            // A blocking client cannot run on the thread of the run's own runtime.
-            std::thread::scope(|scope| scope.spawn(&fault).join().unwrap());
-        }
-    };
-    let options = Options {
-        url: Some(db.url.clone()),
-        wait: Some(Duration::from_secs(120)),
-        progress: Some(std::sync::Arc::new(progress)),
-        ..options
-    };
-    let outcome = rowsync::run(&spec(text), &options);
-    (steps.load(Ordering::Relaxed) > at, outcome)
-}
-
 #[test]
 fn a_connection_killed_at_any_step_loses_no_row() {
     let batched =
@@ -256,7 +176,7 @@ fn a_connection_killed_at_any_step_loses_no_row() {
             let kill_the_run = move || {
                 let killer = Client::connect(&url);
                 match engine {
-                    "postgres" => drop(killer.query(&format!("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}' AND application_name = 'rowsync'"))),
+                    "postgres" => drop(killer.query(&format!("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}' AND application_name LIKE 'rowsync%'"))),
                     _ => {
                         let others = killer.query(&format!("SELECT id FROM information_schema.processlist WHERE db = '{name}' AND id NOT IN ({own}, CONNECTION_ID())"));
                         others.iter().flatten().flatten().for_each(|id| drop(killer.try_query(&format!("KILL {id}"))));

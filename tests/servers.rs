@@ -160,10 +160,17 @@ fn a_tenant_user_is_sent_as_typed() {
 #[test]
 fn a_password_login_works_with_and_without_tls() {
     let _turn = take_turn();
-    // The 5.7 build makes no certificate for itself.
-    for engine in chosen(&["mysql"]).into_iter().filter(|engine| !support::is_mysql_5(engine)) {
+    for engine in chosen(&["mysql"]) {
         let db = tables(engine, 3);
         let (url, _account) = account(&db, "ALL");
+        if support::is_mysql_5(engine) {
+            // It offers TLS that the driver does not speak, which only a URL that demands TLS must mind.
+            assert_eq!(db.value("SELECT @@have_ssl"), "YES");
+            let demanding = rowsync::run(&spec(MIRROR), &at(&format!("{url}?ssl-mode=required")));
+            assert!(demanding.unwrap_err().message.contains("cannot connect"));
+            assert!(rowsync::run(&spec(MIRROR), &at(&url)).unwrap().has_changes());
+            continue;
+        }
         assert!(
             rowsync::plan(&spec(MIRROR), &at(&format!("{url}?ssl-mode=disabled")), &PlanOptions::default()).is_ok()
         );
@@ -323,5 +330,64 @@ fn a_statement_may_outlast_the_query_timeout_of_oceanbase() {
             }
             assert_eq!(db.value("select count(*) from t"), "2", "{format:?}");
         }
+    }
+}
+
+#[test]
+fn work_tables_stay_out_of_the_binary_log() {
+    let _turn = take_turn();
+    for engine in chosen(&["mysql"]) {
+        let db = tables(engine, 45_000);
+        db.query("FLUSH BINARY LOGS");
+        let file = db.query("SHOW BINARY LOGS").pop().unwrap().remove(0).unwrap();
+        rowsync::run(&spec(MIRROR), &db.options()).unwrap();
+        let events: Vec<_> =
+            db.query(&format!("SHOW BINLOG EVENTS IN '{file}'")).into_iter().flatten().flatten().collect();
+        assert!(events.iter().any(|event| event.ends_with(&format!("({}.t)", db.name))), "{events:?}");
+        let is_work = |event: &&String| event.contains("rowsync_work") && !event.contains("TEMPORARY");
+        assert_eq!(events.iter().find(is_work), None);
+    }
+}
+
+#[test]
+fn a_hook_runs_inside_the_transaction_of_a_host() {
+    let _turn = take_turn();
+    let printing = SqlOptions { format: Format::Statements, no_transaction: true, ..SqlOptions::default() };
+    for engine in chosen(&["mysql", "sqlite"]) {
+        let db = tables(engine, 21_000);
+        db.execute(
+            "create table child (id int primary key, t_id int, foreign key (t_id) references t (id) on delete cascade);
+            insert into child values (1, 21001)",
+        );
+        let statements: Vec<String> =
+            serde_json::from_str(&rowsync::sql(&spec(MIRROR), &db.options(), &printing).unwrap()).unwrap();
+        let send = |first: &str| {
+            let host = Client::connect(&db.url);
+            host.query(first);
+            statements
+                .iter()
+                .try_for_each(|statement| host.try_query(statement).map(drop))
+                .map(|()| host.query("COMMIT"))
+        };
+        if engine == "sqlite" {
+            assert!(send("PRAGMA foreign_keys = OFF; BEGIN").unwrap_err().contains("foreign keys are off"));
+        }
+        send("BEGIN").unwrap();
+        assert!(db.rows_of("t") == db.rows_of("s") && db.rows_of("child").is_empty(), "{engine}");
+    }
+}
+
+#[test]
+fn a_cluster_that_forbids_named_locks_is_locked_by_a_row() {
+    let _turn = take_turn();
+    for engine in chosen(&["mysql"]) {
+        let db = tables(engine, 3);
+        let (dialect, schema) = (Some("xtradb-cluster".into()), Some(db.file("dump.sql", db.dump())));
+        let offline = Offline { dialect, schema, server_version: Some(db.version()) };
+        let script =
+            rowsync::sql(&spec(MIRROR), &Options::default(), &SqlOptions { offline, ..SqlOptions::default() }).unwrap();
+        assert!(!script.contains("GET_LOCK") && script.contains("rowsync_lock"));
+        db.run_script(&script, true).unwrap();
+        assert_eq!(db.rows_of("t"), db.rows_of("s"));
     }
 }

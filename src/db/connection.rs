@@ -9,12 +9,13 @@ use super::{Address, Row, driver::Driver};
 use crate::{
     dialect::{Can, Dialect, text_version},
     emit::Printer,
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     sql::{text_literal, word},
 };
 
 pub struct Connection {
-    driver: Driver,
+    /// `None` once it is abandoned.
+    driver: Option<Driver>,
     /// By name, the statements that start every transaction, where settings last no longer than one.
     locals: IndexMap<String, String>,
     pub is_in_transaction: bool,
@@ -23,8 +24,8 @@ pub struct Connection {
 impl Connection {
     pub async fn open(address: &Address) -> Result<Self> {
         let driver = Driver::connect(&address.options).await.map_err(|error| cannot_connect(address, error))?;
-        let mut connection = Self { driver, locals: IndexMap::new(), is_in_transaction: false };
-        match connection.driver {
+        let mut connection = Self { driver: Some(driver), locals: IndexMap::new(), is_in_transaction: false };
+        match connection.driver()? {
             Driver::MySql(_) => connection.execute("SET NAMES utf8mb4").await?,
             Driver::Postgres(_) => connection.restore_time_zone().await?,
             Driver::Sqlite(_) => {}
@@ -51,7 +52,7 @@ impl Connection {
 
     /// Asks the server what it is.
     pub async fn dialect(&mut self, address: &Address) -> Result<Dialect> {
-        let (name, version) = match self.driver {
+        let (name, version) = match self.driver()? {
             Driver::Postgres(_) => ("postgres", self.fetch_one("SHOW server_version").await?.unwrap_or_default()),
             Driver::Sqlite(_) => ("sqlite", self.fetch_one("SELECT sqlite_version()").await?.unwrap_or_default()),
             Driver::MySql(_) => {
@@ -78,33 +79,45 @@ impl Connection {
         Dialect::load(name, text_version(&version))
     }
 
+    fn driver(&mut self) -> Result<&mut Driver> {
+        self.driver.as_mut().ok_or_else(|| Error::new(ErrorKind::Failed, "the connection is closed"))
+    }
+
+    /// Closes the socket without waiting for the statement under way. The server then rolls back.
+    pub fn abandon(&mut self) {
+        self.driver = None;
+    }
+
     /// Statements that are sent together are one transaction.
     fn with_locals(&self, sql: &str) -> String {
         self.locals.values().filter(|_| !self.is_in_transaction).map(String::as_str).chain([sql]).join(";\n")
     }
 
     pub async fn execute(&mut self, sql: &str) -> Result<()> {
-        self.driver.execute(&self.with_locals(sql)).await
+        let sql = self.with_locals(sql);
+        self.driver()?.execute(&sql).await
     }
 
     /// For a statement that cannot be part of a transaction.
     pub async fn execute_alone(&mut self, sql: &str) -> Result<()> {
-        self.driver.execute(sql).await
+        self.driver()?.execute(sql).await
     }
 
     pub async fn fetch(&mut self, sql: &str) -> Result<Vec<Row>> {
-        self.driver.fetch(&self.with_locals(sql)).await
+        let sql = self.with_locals(sql);
+        self.driver()?.fetch(&sql).await
     }
 
     pub async fn begin(&mut self, command: &str) -> Result<()> {
         self.is_in_transaction = true;
-        self.driver.execute(&[command].into_iter().chain(self.locals.values().map(String::as_str)).join(";\n")).await
+        let sql = [command].into_iter().chain(self.locals.values().map(String::as_str)).join(";\n");
+        self.driver()?.execute(&sql).await
     }
 
     /// Commits or rolls back.
     pub async fn end(&mut self, command: &str) -> Result<()> {
         self.is_in_transaction = false;
-        self.driver.execute(command).await
+        self.driver()?.execute(command).await
     }
 
     pub async fn apply(&mut self, printer: &Printer, settings: &[(String, String)]) -> Result<()> {
@@ -132,20 +145,22 @@ impl Connection {
     /// The names and type names of a query's columns, without running it.
     pub async fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>> {
         if self.locals.is_empty() {
-            return self.driver.describe(sql).await;
+            return self.driver()?.describe(sql).await;
         }
         // A pooler keeps its client on one server only for a transaction.
         self.begin("BEGIN").await?;
-        let described = self.driver.describe(sql).await;
+        let described = self.driver()?.describe(sql).await;
         self.end("ROLLBACK").await.and(described)
     }
 
     pub async fn stop_on(&mut self, stop: Arc<AtomicBool>) -> Result<()> {
-        self.driver.stop_on(stop).await
+        self.driver()?.stop_on(stop).await
     }
 
     pub async fn close(self) {
-        self.driver.close().await;
+        if let Some(driver) = self.driver {
+            driver.close().await;
+        }
     }
 }
 

@@ -19,6 +19,8 @@ use crate::{
 };
 
 const STOP_POLL: Duration = Duration::from_millis(50);
+/// How long a cancelled statement may take to end.
+const PATIENCE: Duration = Duration::from_secs(10);
 const RETRIES: u32 = 5;
 
 pub struct Control<'a> {
@@ -99,29 +101,35 @@ impl Control<'_> {
         connection.stop_on(self.is_stopping.clone()).await
     }
 
-    /// Once the run is to stop, cancels its statements on the server, again and again. It never returns.
-    pub async fn cancel_on_stop(&self) -> std::convert::Infallible {
-        let mut canceller = None;
+    /// The outcome of `work`, or the reason to stop if that could not be made to end.
+    pub async fn until_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        tokio::select! { outcome = work => Ok(outcome), error = self.cancel_on_stop() => Err(error) }
+    }
+
+    /// Once the run is to stop, cancels its statements on the server, again and again.
+    /// It returns only if that has no effect, as when a load balancer leads the request to another proxy.
+    async fn cancel_on_stop(&self) -> Error {
+        let (mut canceller, mut stopped_at) = (None, None);
         loop {
             tokio::time::sleep(STOP_POLL).await;
-            let is_overdue = self
-                .statement_started
-                .get()
-                .zip(self.statement_timeout)
-                .is_some_and(|(started, timeout)| started.elapsed() > timeout);
-            if (is_overdue || self.check_stop().is_err()) && !self.is_committing.get() {
-                self.is_stopping.store(true, Ordering::Relaxed);
+            let running = self.statement_started.get().map(|started| started.elapsed());
+            let is_overdue = running.zip(self.statement_timeout).is_some_and(|(running, timeout)| running > timeout);
+            if self.is_committing.get() || !is_overdue && self.check_stop().is_ok() {
+                continue;
+            }
+            self.is_stopping.store(true, Ordering::Relaxed);
+            let Some(cancel) = &self.printer.dialect.spell.cancel else { continue };
+            if let (true, Err(error)) =
+                (stopped_at.get_or_insert_with(Instant::now).elapsed() > PATIENCE, self.check_stop())
+            {
+                return error;
+            }
+            if canceller.is_none() {
+                canceller = Connection::open(self.address).await.ok();
             }
             let ids = self.connection_ids.borrow().clone();
-            for id in ids.iter().filter(|_| self.check_stop().is_err()) {
-                if canceller.is_none() {
-                    canceller = Connection::open(self.address).await.ok();
-                }
-                if let Some((canceller, cancel)) = canceller
-                    .as_mut()
-                    .zip(self.printer.dialect.spell.cancel.as_ref())
-                    .filter(|_| !self.is_committing.get())
-                {
+            for id in ids {
+                if let Some(canceller) = canceller.as_mut().filter(|_| !self.is_committing.get()) {
                     // The statement may have ended by itself; if not, the next round tries again.
                     let _ = canceller.execute(&self.printer.expr(&cancel.of([&number(id)]))).await;
                 }

@@ -92,8 +92,7 @@ impl<'a> Runner<'a> {
             self.steps(&program.work_setup).await?;
             self.steps(&program.body).await
         };
-        let counted =
-            tokio::select! { counted = counting => counted, never = control.cancel_on_stop() => match never {} };
+        let counted = control.until_stopped(counting).await.unwrap_or_else(|error| self.abandon(error));
         self.clean_up().await;
         let refusal = self.refusal.take();
         let report = self.finish(false).await;
@@ -109,14 +108,14 @@ impl<'a> Runner<'a> {
         control.prepare(self.main, program).await?;
         self.lock().await?;
         let started = Instant::now();
-        let mut outcome =
-            tokio::select! { outcome = self.sync() => outcome, never = control.cancel_on_stop() => match never {} };
+        let mut outcome = control.until_stopped(self.sync()).await.unwrap_or_else(|error| self.abandon(error));
         if outcome.is_err() {
             self.roll_back().await;
         }
         self.clean_up().await;
         if outcome.is_ok() {
-            let after = tokio::select! { after = self.steps(&program.post_sql) => after, never = control.cancel_on_stop() => match never {} };
+            let after =
+                control.until_stopped(self.steps(&program.post_sql)).await.unwrap_or_else(|error| self.abandon(error));
             outcome = after.map_err(|error| {
                 Error::new(ErrorKind::Partial, format!("the synced rows are committed, but post_sql failed: {error}"))
             });
@@ -192,6 +191,13 @@ impl<'a> Runner<'a> {
                 .help("`rowsync plan` shows whether anything is left to do"),
             false => error,
         })
+    }
+
+    /// Closes the connections whose statements could not be cancelled.
+    fn abandon(&mut self, error: Error) -> Result<()> {
+        self.is_partly_committed |= self.program.loads_in_ranges();
+        self.workers.iter_mut().chain([&mut *self.main]).for_each(Connection::abandon);
+        Err(error)
     }
 
     fn is_lost(&self, error: &Error) -> bool {

@@ -22,13 +22,11 @@ impl Runner<'_> {
             |step: &Step| step.writes().is_empty() && !matches!(step.action, Action::Record(_) | Action::Hook { .. });
         let writes_work_table =
             |step: &Step| step.written_table().is_some_and(|table| self.program.visible_work_tables.contains(table));
-        let loads_in_ranges =
-            late.iter().any(|step| step.first_load.as_ref().is_some_and(|load| load.step.sharing.is_shared()));
         self.control.printer.dialect.spell.pause_log.is_some()
             && !self.program.visible_work_tables.is_empty()
             && early.iter().all(is_plain)
             && !late.iter().any(writes_work_table)
-            && !loads_in_ranges
+            && !self.program.loads_in_ranges()
     }
 
     /// The log then stays paused until `resume_log`.

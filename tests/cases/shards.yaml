@@ -220,3 +220,15 @@ a-move-does-not-fire-a-declared-cascade:
         create table clip (id int primary key, t_id int, foreign key (t_id) references t_0 (id) on delete cascade);
         insert into clip values (1, 1);
       run: {exit: [2, 3], says: clip}
+
+a-row-that-moves-keeps-what-updates-leave-alone:
+  setup: |
+    create table s (id int primary key, r int, v int);
+    create table t0 (id int primary key, r int, v int);
+    create table t1 (id int primary key, r int, v int);
+    insert into s values (1, 1, 5);
+    insert into t0 values (1, 0, 7);
+  sync: {mode: mirror, target: {tables: "t{0..1}", shard_by: r}, update_columns: r}
+  steps:
+    - run: {updated: 1}
+      rows: {select * from t1: [[1, 1, 7]]}

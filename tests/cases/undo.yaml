@@ -126,3 +126,109 @@ a-sync-that-applies-nothing-records-no-run:
   steps:
     - run: {skipped: 2}
       rows: {select * from t: [[2, 0]], select count(*) from rowsync_run: [[0]]}
+
+undo-goes-by-the-identity-of-the-table:
+  setup: |
+    create table s (id int primary key, region varchar(2), v varchar(9));
+    create table t (region varchar(2) not null, id int not null, v varchar(9), primary key (region, id));
+    insert into s values (2, 'eu', 'b');
+    insert into t values ('eu', 1, 'eu'), ('eu', 2, 'a'), ('us', 1, 'us');
+  sync: {target: {table: t, where: "region = 'eu'"}, key: id, mode: mirror, backup: true}
+  steps:
+    - run: {updated: 1, deleted: 1}
+    - undo: {inserted: 1, updated: 1}
+      rows: {select v from t order by v: [[a], [eu], [us]]}
+
+undo-of-a-key-that-is-held-twice:
+  setup: |
+    create table s (id int primary key, g int, v int);
+    create table t (id int, g int, v int);
+    insert into s values (1, 1, 5);
+    insert into t values (1, 1, 1), (1, 1, 2), (2, 1, 3), (2, 1, 3), (2, 9, 3);
+  sync: {target: {table: t, where: g = 1}, key: id, mode: mirror, backup: true}
+  steps:
+    - run: {updated: 2, deleted: 2}
+    - undo: {inserted: 4, deleted: 2}
+      rows: {"select * from t order by id, g, v": [[1, 1, 1], [1, 1, 2], [2, 1, 3], [2, 1, 3], [2, 9, 3]]}
+
+undo-takes-the-last-run-of-any-sync-or-of-these-variables:
+  setup: |
+    create table s (id int primary key, g int);
+    create table t (id int primary key, g int);
+    create table u (id int primary key, g int);
+    insert into s values (1, 1), (2, 2);
+  spec:
+    vars: {g: 1}
+    defaults: {mode: mirror, backup: true}
+    syncs:
+      - {source: {table: s, where: "g = :g"}, target: {table: t, where: "g = :g"}}
+      - {source: s, target: u}
+  steps:
+    - run: {args: [--only, t], inserted: 1}
+    - run: {args: [--only, t, --var, g=2], inserted: 1}
+    - run: {args: [--only, u], inserted: 2}
+    - undo: {deleted: 2}
+      rows: {select count(*) from t: [[2]], select count(*) from u: [[0]]}
+    - undo: {args: [--var, g=1], deleted: 1}
+      rows: {select id from t: [[2]]}
+
+undo-of-two-syncs-that-write-one-row:
+  setup: |
+    create table s (id int primary key, a int);
+    create table u (id int primary key, b int);
+    create table t (id int primary key, a int, b int);
+    insert into t values (1, 0, 0);
+    insert into s values (1, 1), (2, 1);
+    insert into u values (1, 1), (2, 1);
+  spec: {defaults: {target: t, mode: upsert, backup: true}, syncs: [{name: a, source: s}, {name: b, source: u}]}
+  steps:
+    - run: {inserted: 1, updated: 3, plan: false}
+    - undo: {updated: 3, deleted: 1}
+      rows: {select * from t: [[1, 0, 0]]}
+
+undo-restores-the-links-that-an-update-cleared:
+  engines: [mysql, mariadb, postgres, sqlite]
+  setup: |
+    create table s (id int primary key, code int);
+    create table t (id int primary key, code int unique);
+    create table c (id int primary key, code int, foreign key (code) references t (code) on update set null);
+    insert into t values (1, 10);
+    insert into s values (1, 11);
+    insert into c values (1, 10);
+  sync: {mode: mirror, backup: true}
+  steps:
+    - run: {updated: 1, cascaded: 1}
+    - undo: {updated: 2}
+      rows: {select * from t: [[1, 10]], select * from c: [[1, 10]]}
+
+a-second-undo-past-a-version-trigger:
+  engines: [mysql, mariadb]
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int primary key, v int, version int);
+    create trigger counted before update on t for each row set new.version = old.version + 1;
+    insert into s values (1, 1);
+    insert into t values (1, 0, 0);
+  sync: {mode: mirror, backup: true}
+  steps:
+    - run: {updated: 1}
+    - sql: update s set v = 2;
+      run: {updated: 1}
+    - undo: {updated: 1}
+    - undo: {updated: 1}
+      rows: {select v from t: [[0]]}
+
+undo-of-batches-with-a-swap-and-a-cascade:
+  routes: [run]
+  setup: |
+    create table s (id int primary key, code int);
+    create table t (id int primary key, code int unique);
+    create table c (id int primary key, p int, foreign key (p) references t (id) on delete cascade);
+    insert into s values (1, 2), (2, 1), (5, 5), (6, 6);
+    insert into t values (1, 1), (2, 2), (3, 3), (4, 4);
+    insert into c values (1, 3), (2, 4);
+  sync: {mode: mirror, backup: true, commit_every: 1}
+  steps:
+    - run: {inserted: 2, updated: 2, deleted: 2, cascaded: 2}
+    - undo: {inserted: 4, updated: 2, deleted: 2}
+      rows: {select * from t order by id: [[1, 1], [2, 2], [3, 3], [4, 4]], select count(*) from c: [[2]]}

@@ -31,6 +31,11 @@ pub fn chosen(engines: &[&'static str]) -> Vec<&'static str> {
         .collect()
 }
 
+/// For a further version of a server: each case goes by two routes, and fewer seeds are drawn.
+pub fn is_short() -> bool {
+    std::env::var_os("ROWSYNC_TEST_SHORT").is_some()
+}
+
 pub fn server_url(engine: &str) -> String {
     let variable = format!("ROWSYNC_TEST_{}", engine.to_uppercase());
     std::env::var(&variable).unwrap_or_else(|_| panic!("{variable} is not set: run the tests through scripts/test"))

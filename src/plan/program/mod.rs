@@ -91,6 +91,12 @@ pub struct SyncSummary {
 }
 
 impl Program {
+    /// Whether workers fill an empty target, each range in a commit of its own.
+    pub fn loads_in_ranges(&self) -> bool {
+        let mut loads = self.body.iter().filter_map(|step| step.first_load.as_ref());
+        loads.any(|load| load.step.sharing.is_shared() && !load.step.writes().is_empty())
+    }
+
     /// Workers commit what they find, so the transaction starts after the last of their scans, to see it.
     pub fn steps_before_transaction(&self, workers: usize) -> usize {
         match self.instant {
