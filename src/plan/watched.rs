@@ -46,8 +46,11 @@ impl Schemas<'_> {
             let target = &cx.syncs[writer].target;
             !target.missing.is_empty() || !target.additions.is_empty()
         });
-        // DDL does not tell the types of a view.
-        if table.planned || is_altered || table.is_view && cx.catalog.origin != Origin::Server {
+        // DDL does not tell the types of a view, and heirs void a table's unique indexes.
+        if table.planned
+            || is_altered
+            || (table.is_view || !table.heirs.is_empty()) && cx.catalog.origin != Origin::Server
+        {
             return;
         }
         let schema = self.of(&table.name);

@@ -106,12 +106,13 @@ impl<'a> Backup<'a> {
         let identity = of.identity().or(of.primary_key().map(|index| &*index.columns));
         let identity = identity.map(|names| columns(names.iter().map(String::as_str).collect()));
         let version = || Some(columns([sync.key_names(), vec![&sync.track.valid_from.as_ref()?.name]].concat()));
-        let is_key_unique = of.is_unique_on(&sync.key_names());
+        let is_on_key = |index: &Index| !index.partial && index.columns.iter().eq(sync.key_names());
+        let is_key_unique = of.is_unique_on(&sync.key_names()) || of.primary_key().is_some_and(is_on_key);
         let stored_identity =
             identity.clone().filter(|identity| identity.iter().all(|column| column.not_null && !column.generated));
         let is_crowded = sync.writes_to(&of.name)
             && sync.mode != Mode::History
-            && !of.unique_indexes().any(|index| !index.partial && index.columns.iter().eq(sync.key_names()))
+            && !of.unique_indexes().any(is_on_key)
             && stored_identity.is_none()
             && cx.catalog.foreign_keys.to(&of.name).next().is_none();
         let key = match (sync.writes_to(&of.name), sync.mode) {
