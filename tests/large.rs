@@ -181,6 +181,7 @@ fn a_batched_first_load_needs_no_work_table_and_resumes() {
     let text = "syncs: [{source: s, target: t, mode: mirror, commit_every: 4000}]";
     for engine in chosen(&SERVERS) {
         let db = drifted(engine, "delete from t");
+        db.let_rest();
         let whole = rowsync::run(&spec(text), &side_by_side(&db)).unwrap().syncs.remove(0);
         assert_eq!((whole.inserted, whole.strategy), (ROWS - 225, Strategy::Direct), "{engine}");
         assert!(db.rows_of("t") == db.rows_of("s"), "{engine}");

@@ -186,7 +186,14 @@ impl Matrix {
                 ),
                 false => format!("INSERT INTO by_hand (id, c{to}) SELECT id, {value} {row}"),
             };
-            let _ = client.try_query(&assignment);
+            // OceanBase stores some values that it cannot read back.
+            let read_back = format!("SELECT c{to} FROM by_hand WHERE id = {id}");
+            if client.try_query(&assignment).is_ok()
+                && self.database.engine == "oceanbase"
+                && client.try_query(&read_back).is_err()
+            {
+                client.query(&format!("DELETE FROM by_hand WHERE id = {id}"));
+            }
         }
         if !is_postgres {
             client.query("COMMIT");

@@ -94,6 +94,7 @@ fn a_crash_frees_the_lock_and_the_next_run_clears_its_work_table() {
     for engine in chosen(&SERVERS) {
         let db = drifted(engine, 25_000);
         let before = db.contents();
+        db.let_rest();
         let holder = hold_row(&db);
         let mut run = start(&mut db.rowsync("run", MIRROR));
         wait_until_stuck(&db);

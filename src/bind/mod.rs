@@ -105,6 +105,9 @@ pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
                 wanted.tables.extend(query.tables);
             }
         }
+        let queries = spec.source.iter().flat_map(|source| &source.query);
+        wanted.has_calls |=
+            variable_use::expressions(spec).map(|(_, text)| text).chain(queries).any(|text| text.contains('('));
         let lists = spec.dedupe.iter().map(options::order_list);
         wanted.consulted.extend(lists.flat_map(|list| reader.tables(&list)));
         wanted.consulted.extend(variable_use::expressions(spec).flat_map(|(_, text)| reader.tables(text)));
@@ -175,6 +178,7 @@ fn bind_one(chosen: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundS
         split_key: None,
         reads: Vec::new(),
         reads_view: false,
+        indirect_names: None,
         place: Place::default(),
         source,
         target,

@@ -1,6 +1,6 @@
 //! A sync after binding: every name resolved and every default filled in.
 
-use std::{rc::Rc, time::Duration};
+use std::{collections::HashSet, rc::Rc, time::Duration};
 
 use itertools::Itertools;
 
@@ -38,8 +38,10 @@ pub struct BoundSync {
     pub post_sql: Vec<Hook>,
     /// Every table that it reads besides its target.
     pub reads: Vec<TableName>,
-    /// It reads a view, and so perhaps any table.
+    /// It reads a view or calls a stored function, and so perhaps any table.
     pub reads_view: bool,
+    /// The lower-case names that those use, if they are known.
+    pub indirect_names: Option<HashSet<String>>,
     pub place: Place,
 }
 

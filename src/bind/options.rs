@@ -140,11 +140,15 @@ impl Binder<'_> {
             .chain(&sync.target.shard_by)
             .chain(sync.dedupe.iter().map(|term| &term.value))
             .chain(sync.fields.iter().map(|field| &field.value));
+        let functions =
+            fragments.clone().flat_map(|fragment| &fragment.words).filter(|word| self.catalog.bodies.is_function(word));
         let named = fragments.flat_map(|fragment| &fragment.tables).map(|name| {
             self.catalog.find(name, dialect).ok().flatten().ok_or_else(|| self.catalog.place(name, dialect))
         });
         let tables: Vec<_> = named.chain(sync.source.shards.iter().map(|shard| Ok(shard.table.clone()))).collect();
-        sync.reads_view = tables.iter().flatten().any(|table| table.is_view);
+        let views = tables.iter().flatten().filter(|table| table.is_view).map(|table| &table.name.name);
+        let indirect: Vec<_> = views.chain(functions).collect();
+        (sync.reads_view, sync.indirect_names) = (!indirect.is_empty(), self.catalog.bodies.reach(indirect));
         sync.reads = tables
             .into_iter()
             .map(|table| table.map_or_else(|name| name, |table| table.name.clone()))

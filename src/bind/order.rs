@@ -27,10 +27,13 @@ struct Effects<'a> {
     /// Changed by a foreign key's action on a delete, and on an update.
     cascaded: HashSet<&'a TableName>,
     updated: HashSet<&'a TableName>,
-    /// Changed by a trigger, perhaps.
+    /// Changed by a trigger, perhaps, or by its rejects and its log.
     triggered: HashSet<&'a TableName>,
     has_hooks: bool,
     reads_view: bool,
+    /// The names behind its views, if they are known.
+    indirect: Option<&'a HashSet<String>>,
+    has_writing_triggers: bool,
 }
 
 /// Sorts the syncs and gives each its place. `first_hooks` go before those of the first.
@@ -63,11 +66,15 @@ impl<'a> Effects<'a> {
         self.triggered.extend(&other.triggered);
         self.has_hooks |= other.has_hooks;
         self.reads_view |= other.reads_view;
+        self.has_writing_triggers |= other.has_writing_triggers;
     }
 
     fn change_sources_of(&self, later: &Self) -> bool {
-        [&self.written, &self.cascaded, &self.triggered].iter().any(|changed| !changed.is_disjoint(&later.read))
-            || later.reads_view && !self.written.is_empty()
+        let changed = [&self.written, &self.cascaded, &self.updated, &self.triggered];
+        let is_behind_view =
+            |table: &&TableName| later.indirect.is_none_or(|names| names.contains(&table.name.to_lowercase()));
+        changed.iter().any(|changed| !changed.is_disjoint(&later.read))
+            || later.reads_view && (self.has_writing_triggers || changed.into_iter().flatten().any(is_behind_view))
     }
 
     /// Whether these can change what `later` finds.
@@ -118,12 +125,26 @@ impl<'a> Uses<'a> {
         let is_updated = |name: &String| sync.field(name).is_some_and(|field| field.updated && !sync.is_key(field));
         let following =
             keys.to(&sync.table().name).filter(|key| !key.on_update.forbids() && key.referenced.iter().any(is_updated));
+        let records = sync
+            .reject
+            .iter()
+            .map(|reject| &reject.into)
+            .chain(&sync.log)
+            .filter(|table| self.readers.contains_key(table));
+        let calls = sync.table().triggers.iter().any(|trigger| trigger.calls);
+        let by_calls = calls.then(|| self.readers.keys().copied()).into_iter().flatten();
         Effects {
             written: targets(sync).collect(),
             read: sync.reads.iter().collect(),
             cascaded: acting.map(|key| &key.child).collect(),
             updated: following.map(|key| &key.child).collect(),
-            triggered: self.triggered(sync).into_iter().collect(),
+            triggered: self.triggered(sync).into_iter().chain(records).chain(by_calls).collect(),
+            indirect: sync.indirect_names.as_ref(),
+            has_writing_triggers: sync
+                .table()
+                .triggers
+                .iter()
+                .any(|trigger| trigger.calls || !trigger.writes.is_empty()),
             has_hooks: !sync.pre_sql.is_empty() || !sync.post_sql.is_empty(),
             reads_view: sync.reads_view,
         }

@@ -26,7 +26,7 @@ impl LastWrites {
     /// `None` if the server cannot vouch for all of the tables.
     pub async fn read(connection: &mut Connection, printer: &Printer, tables: &[TableName]) -> Result<Option<Self>> {
         let dialect = &printer.dialect;
-        let Some(template) = &dialect.catalog else { return Ok(None) };
+        let Some(template) = dialect.catalog.as_ref().filter(|_| !tables.is_empty()) else { return Ok(None) };
         let query = |(schema, tables): (&String, Vec<&TableName>)| {
             let values = context! {
                 part => "last_writes",

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::{Action, Context, Instant, Step};
+use super::{Action, Context, Instant, Op, Step};
 use crate::{dialect::Can, sql::*};
 
 /// The tables that the syncs read, and that rowsync has not made.
@@ -40,6 +40,7 @@ pub fn settle(cx: &Context, body: &mut [Step]) -> Instant {
         true if has_snapshot => shared(cx, body, tables),
         _ if has_snapshot || foreign.is_empty() => Instant::Given,
         _ if cx.is_printed() => Instant::Lacking,
+        _ if cx.syncs.iter().any(|sync| sync.reads_view) => Instant::Witnessed(Vec::new()),
         _ => Instant::Witnessed(foreign),
     }
 }
@@ -53,7 +54,11 @@ fn sharing_step(step: &Step) -> &Step {
 /// So every read of a source has to come before the first write, and cannot join a work table.
 fn shared(cx: &Context, body: &[Step], tables: Vec<TableName>) -> Instant {
     let is_load = |step: &Step| sharing_step(step).sharing.is_shared() && !step.writes().is_empty();
-    let is_early = |step: &Step| !is_load(step) && (step.reads_source || step.sharing.is_shared());
+    // An empty target has nothing to update or delete.
+    let loading: HashSet<_> = body.iter().filter(|step| is_load(step)).map(|step| step.sync).collect();
+    let is_idle =
+        |step: &Step| loading.contains(&step.sync) && !step.needs.is_empty() && !step.needs.contains(&Op::Insert);
+    let is_early = |step: &Step| !is_load(step) && !is_idle(step) && (step.reads_source || step.sharing.is_shared());
     let steps = body.iter().rposition(is_early).map_or(0, |last| last + 1);
     let filled = body.iter().filter_map(|step| match &step.action {
         Action::Fill(work, _) => Some(&work.table.name),

@@ -1,9 +1,10 @@
 //! Chooses between direct writes and a work table, and says why. A new strategy starts here.
 
 use super::{
-    Context,
+    Context, Op,
     changes::Changes,
     links::{Cascade, clearable_columns, fragile_keys},
+    writes,
 };
 use crate::{
     bind::{BoundSync, Field},
@@ -80,6 +81,9 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
         && changes.removes_rows()
         && matches!(sync.spec.on_referenced, OnReferenced::Cascade | OnReferenced::SetNull)
         && cx.catalog.foreign_keys.to(&sync.table().name).next().is_some();
+    let joins_source = changes.applies(Op::Delete) || changes.applies(Op::Update) && !writes::is_one_upsert(changes);
+    let reads_source_itself = !cx.is_printed() && !cx.settings.copies_sources;
+    let locks_source = cx.dialect.locked_rows.by_direct_writes.is_some() && joins_source && reads_source_itself;
     let shares_snapshot = cx.is_parallel() && cx.spell.use_snapshot.is_some() && !cx.only_reads();
     let has_large_neighbour = shares_snapshot && !changes.is_large() && !sync.key.is_empty();
     let rules = [
@@ -88,7 +92,7 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
             (false, "making a work table would commit the host's transaction"),
         ),
         (changes.load_split().is_some(), (false, "the target is empty, so key ranges are its batches")),
-        (sync.reads_view, (true, "the source is a view, which is best read once")),
+        (sync.reads_view, (true, "a view or a stored function is best read once")),
         (
             sync.table().has_triggers_or_rules() && !sync.key.is_empty(),
             (true, "the rows that triggers see are checked afterwards"),
@@ -101,14 +105,15 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
         (cascade.is_tangled(), (true, "deletes cascade along many foreign keys")),
         (has_mark && sync.mode == Mode::Changes, (true, "direct deletes would count the whole target")),
         (
-            has_mark && !sync.deletes_missing() && !cx.settings.full_refresh,
+            has_mark && !sync.deletes_missing() && !cx.settings.full_refresh && !locks_source,
             (false, "the watermark leaves few rows to compare"),
         ),
         (has_large_neighbour, (true, "it is read with the snapshot of a larger table")),
-        (target_rows.is_none(), (false, "the size of the tables is not known")),
+        (target_rows.is_none() && !locks_source, (false, "the size of the tables is not known")),
         (sync.key.is_empty(), (false, "it takes one pass either way")),
         (target_rows == Some(0) && !cx.is_printed(), (false, "the target is empty")),
         (target_rows.unwrap_or(0).max(source_rows) >= Catalog::LARGE, (true, "the tables are large")),
+        (locks_source, (true, "a direct write would lock rows of the source")),
     ];
     first(rules).unwrap_or((false, "the tables are small"))
 }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, rc::Rc};
 
 use indexmap::IndexMap;
 
-use super::{Column, ForeignKey, ForeignKeys, Rule, Table, TableName, TableNames, same_name};
+use super::{Bodies, Column, ForeignKey, ForeignKeys, Rule, Table, TableName, TableNames, same_name};
 use crate::{
     dialect::{Can, Dialect},
     error::{Error, Result},
@@ -20,6 +20,8 @@ pub struct Catalog {
     pub search_path: Vec<String>,
     /// The columns of each source query, as the server describes them, by the query's stored text.
     pub queries: HashMap<String, Result<Vec<Column>, String>>,
+    /// Read only if the spec may use any.
+    pub bodies: Bodies,
     pub origin: Origin,
 }
 

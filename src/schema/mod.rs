@@ -1,5 +1,6 @@
 //! Tables, columns, indexes and foreign keys, from a server or from DDL.
 
+mod bodies;
 mod catalog;
 mod column;
 mod ddl;
@@ -13,6 +14,7 @@ mod table;
 mod trigger;
 mod wanted;
 
+pub use bodies::Bodies;
 pub use catalog::{Catalog, Origin};
 pub use column::{Column, Narrowed, find_column};
 pub use default::ColumnDefault;

@@ -18,6 +18,8 @@ pub struct Trigger {
     pub sets: Vec<String>,
     /// The tables that it writes, likewise.
     pub writes: Vec<String>,
+    /// It calls a procedure, which may write any table.
+    pub calls: bool,
 }
 
 impl Trigger {
@@ -35,7 +37,8 @@ impl Trigger {
             let (before, rest) = (&tokens[..at], &tokens[at + 1..]);
             depth += i32::from(token.is("(")) - i32::from(token.is(")"));
             let follows = |words| before.last().is_some_and(|previous| previous.is_any(words));
-            if follows("into update")
+            self.calls |= token.is("call");
+            if follows("into update insert replace ignore") && !token.is_any("into ignore (")
                 || follows("from") && before.iter().rev().nth(1).is_some_and(|verb| verb.is("delete"))
             {
                 let is_qualified = rest.first().is_some_and(|next| next.is("."));

@@ -15,6 +15,8 @@ pub struct Wanted {
     /// Every table of these schemas.
     pub schemas: Vec<String>,
     pub queries: Vec<WantedQuery>,
+    /// Some SQL of the spec may call a function.
+    pub has_calls: bool,
 }
 
 #[derive(PartialEq, Eq, Hash)]

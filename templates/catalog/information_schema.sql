@@ -46,6 +46,11 @@ SELECT event_object_schema, event_object_table, trigger_name,
        event_manipulation LIKE '%INSERT%', event_manipulation LIKE '%UPDATE%', event_manipulation LIKE '%DELETE%', action_statement
 FROM information_schema.triggers
 WHERE event_object_schema IN ({{ schemas }}) AND event_object_table IN ({{ tables }})
+{% elif part == "bodies" %}
+SELECT table_name, 0, view_definition FROM information_schema.views
+WHERE table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema', 'oceanbase');
+SELECT routine_name, 1, routine_definition FROM information_schema.routines
+WHERE routine_type = 'FUNCTION' AND routine_schema NOT IN ('mysql', 'sys', 'oceanbase')
 {% elif part == "last_writes" %}
 {% if has_cache %}
 SET information_schema_stats_expiry = 0;
@@ -54,7 +59,9 @@ SELECT CONCAT_WS(' ', table_schema, table_name, create_time, update_time), TIMES
 FROM information_schema.tables
 WHERE table_schema = {{ schemas }} AND table_name IN ({{ tables }}) AND engine = 'InnoDB' AND update_time IS NOT NULL
 {% if times_are_starts %}
-  AND update_time NOT IN (SELECT trx_started FROM information_schema.innodb_trx WHERE trx_mysql_thread_id <> CONNECTION_ID())
+{# The commit of a transaction that began in that same second would not show. A younger time is asked for again. #}
+  AND (update_time > NOW(6) - INTERVAL 1 SECOND
+    OR update_time NOT IN (SELECT trx_started FROM information_schema.innodb_trx WHERE trx_mysql_thread_id <> CONNECTION_ID()))
 {% endif %}
 {% elif part == "default" %}
 {# The outer join makes one row, whatever the table holds. #}

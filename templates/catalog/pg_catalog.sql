@@ -61,6 +61,9 @@ CROSS JOIN unnest(i.indkey) WITH ORDINALITY AS u (attnum, position)
 LEFT JOIN pg_attribute AS a ON a.attrelid = c.oid AND a.attnum = u.attnum
 WHERE n.nspname IN ({{ schemas }}) AND c.relname IN ({{ tables }}) AND u.position <= i.indnkeyatts
 ORDER BY i.indexrelid, u.position
+{% elif part == "bodies" %}
+SELECT proname, true, prosrc FROM pg_proc JOIN pg_language AS l ON l.oid = prolang
+WHERE provolatile <> 'i' AND lanname NOT IN ('c', 'internal') AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
 {% elif part == "triggers" %}
 {# A write to a partitioned table fires the triggers of its partitions. #}
 SELECT n.nspname, c.relname, g.tgname, g.tgtype & 4 > 0, g.tgtype & 16 > 0, g.tgtype & 8 > 0,

@@ -10,7 +10,7 @@ SELECT what, SUM(('x' || left(encode(sha256(convert_to(what || fact, 'UTF8')), '
 {% set here = "relnamespace = to_regnamespace(quote_ident(" ~ schema.name ~ "))" %}
 {% if is_exact %}
   {{ "" if loop.first else "UNION ALL " }}SELECT {{ schema.columns_of }} || relname AS what,
-    concat_ws(' ', attname, typname, atttypmod, attnotnull, collname, attgenerated, attidentity{{ ", pg_get_expr(adbin, adrelid)" if has_defaults else "" }}) AS fact
+    concat_ws(' ', attname, typname, atttypmod, typtypmod, attnotnull, collname, attgenerated, attidentity{{ ", pg_get_expr(adbin, adrelid)" if has_defaults else "" }}) AS fact
   FROM pg_class AS c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 JOIN pg_type AS y ON y.oid = atttypid
   LEFT JOIN pg_collation AS l ON l.oid = attcollation
 {% if has_defaults %}
@@ -19,10 +19,10 @@ SELECT what, SUM(('x' || left(encode(sha256(convert_to(what || fact, 'UTF8')), '
   WHERE {{ here }} AND {{ watched(schema, "relname", "attname") }}
 {% else %}
   {{ "" if loop.first else "UNION ALL " }}SELECT {{ schema.columns_of }} || table_name AS what, concat_ws(' ', column_name,
-    {{ size() }}) AS fact
+    {{ size() if has_sizes else "''" }}) AS fact
   FROM information_schema.columns WHERE table_schema = {{ schema.name }} AND {{ watched(schema, "table_name", "column_name") }}
 {% endif %}
-  UNION ALL SELECT {{ schema.columns_of }} || relname, {{ "substring(pg_get_indexdef(indexrelid) FROM ' USING .*')" if is_exact else "'unique'" }}
+  UNION ALL SELECT {{ schema.columns_of }} || relname, {{ "substring(pg_get_indexdef(indexrelid) FROM ' USING .*')" if is_exact else "CASE WHEN indexprs IS NULL AND indpred IS NULL AND indisvalid THEN 'unique' ELSE 'partial' END" }}
   FROM pg_class AS c JOIN pg_index ON indrelid = c.oid AND indisunique WHERE {{ here }} AND relname {{ among(schema.tables) }}
 {% if schema.targets %}
   UNION ALL SELECT 'the keys from ' || c.relname || ' to ' || p.relname, {{ rules }}

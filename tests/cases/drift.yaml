@@ -31,6 +31,23 @@ a-wider-type-on-postgres:
     - sql: alter table t alter v type decimal(10,4);
       run: {exit: 3, says: changed}
 
+a-key-that-stops-telling-case-or-becomes-a-prefix:
+  routes: *printed
+  engines: [mysql, mariadb]
+  setup: |
+    create table s (k varchar(9) collate utf8mb4_bin primary key, v int);
+    create table t (k varchar(9) collate utf8mb4_bin primary key, v int);
+    insert into s values ('a', 1);
+  sync: {mode: upsert}
+  steps:
+    - run: {inserted: 1}
+    - sql: alter table t drop primary key, add primary key (k(3));
+      run: {exit: 3, says: changed}
+    - sql: alter table t drop primary key, add primary key (k), modify k varchar(9) collate utf8mb4_general_ci;
+      run: {exit: 3, says: changed}
+    - sql: alter table t modify k varchar(9) collate utf8mb4_bin, engine = MyISAM;
+      run: {exit: 3, says: engine of t changed}
+
 a-new-child:
   routes: *printed
   setup: *plain

@@ -283,3 +283,22 @@ two-syncs-into-one-parent-both-precede-the-child:
   steps:
     - sql: insert into s_task values (70, 7), (80, 8);
       run: {inserted: 4, updated: 1}
+
+a-sync-sees-what-a-trigger-and-a-function-make-of-an-earlier-one:
+  engines: [mysql, mariadb]
+  routes: [run, staged, script]
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int primary key, v int);
+    create table heard (id int primary key, v int);
+    create table u (id int primary key, v int);
+    create table w (id int primary key, v int);
+    create trigger told after insert on t for each row insert heard values (new.id, new.v);
+    create function stored_v(i int) returns int reads sql data return (select v from t where id = i);
+    insert into s values (1, 7);
+  spec:
+    defaults: {mode: mirror}
+    syncs: [{source: s, target: t}, {source: heard, target: u}, {source: s, target: w, map: {v: stored_v(id)}}]
+  steps:
+    - run: {inserted: 3, plan: false}
+      rows: {select v from u: [[7]], select v from w: [[7]]}

@@ -47,7 +47,7 @@ impl Draw {
         let extras = ["", ", strategy: staged", ", watermark: {column: stamp, lookback: 0}", ", commit_every: 3"];
         let (is_sharded, extra) = (random.u8(..3) == 0, extras[seed as usize % extras.len()]);
         Self {
-            rows: if seed % 5 == 0 { 21_000 } else { 200 },
+            rows: if seed.is_multiple_of(5) { 21_000 } else { 200 },
             is_sharded,
             is_linked: !is_sharded && random.bool(),
             has_backup: random.bool(),

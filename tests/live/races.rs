@@ -157,3 +157,40 @@ fn a_cancelled_call_leaves_nothing_to_commit() {
         assert_eq!(db.contents(), before, "{engine}, {strategy}");
     }
 }
+
+#[test]
+fn a_row_that_the_application_adds_meanwhile_is_made_right() {
+    for engine in chosen(&["mysql", "mariadb", "oceanbase"]) {
+        let db = drifted(engine, 30);
+        let text = "syncs: [{source: s, target: t, mode: mirror, strategy: staged}]";
+        let code = race(&db, "run", text, "INSERT INTO t VALUES (5, 77)");
+        assert!(
+            code == Some(0) && db.rows_of("t") == db.rows_of("s") || code == Some(1) && engine == "oceanbase",
+            "{engine}"
+        );
+    }
+}
+
+#[test]
+fn a_run_that_waits_holds_up_no_writer_and_reads_its_views_at_one_instant() {
+    for (engine, sources) in itertools::iproduct!(chosen(&SERVERS), [["s", "s"], ["inner_view", "outer_view"]]) {
+        let db = drifted(engine, 30);
+        db.execute(
+            "create table u (id int primary key, v int not null);
+            create view inner_view as select * from s;
+            create view outer_view as select * from inner_view",
+        );
+        std::thread::sleep(if ["mysql", "mariadb"].contains(&engine) { REST } else { Duration::ZERO });
+        let [first, second] = sources;
+        let text = format!(
+            "{{defaults: {{mode: mirror}}, syncs: [{{source: {first}, target: t}}, {{source: {second}, target: u}}]}}"
+        );
+        let holder = hold_row(&db);
+        let run = start(&mut db.rowsync("run", &text));
+        wait_until("the run waits", || !busy_with(&db, "").is_empty());
+        db.execute("update s set v = v + 1");
+        holder.query("ROLLBACK");
+        assert_eq!(exit_of(&run.wait_with_output().unwrap()).0, Some(0), "{engine}");
+        assert_eq!(db.rows_of("t"), db.rows_of("u"), "{engine}, {sources:?}");
+    }
+}

@@ -74,6 +74,7 @@ differences:
   - {from: ^(enum|set|json|.*int|decimal), to: ^(enum|set|json), assigns: CAST($v AS CHAR)}
   - {from: ^(enum|set), to: ^(.*int|decimal|float|double|year), assigns: CAST($v AS CHAR)}
   - {from: ^json, to: ^decimal, assigns: CAST($v AS CHAR)}
+  - {from: ^decimal, to: ^year, only: [oceanbase], assigns: CAST(ROUND($v) AS SIGNED)}
   # A number is rounded before its range is tested.
   - {from: ^(decimal|float|double), to: (int unsigned|year)$, assigns: ROUND($v)}
   - {from: ^varchar.80, to: ^year, assigns: ROUND($v + 0)}
@@ -96,6 +97,5 @@ differences:
     to: ^timestamp
     only: [mysql]
     assigns: IF($v = 0, $v, CONCAT(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP($v) SECOND, '+00:00'))
-  # OceanBase rounds by way of a float, and stores times in a TIME that it cannot read back.
+  # OceanBase rounds by way of a float.
   - {from: ^decimal, to: ^float.7, only: [oceanbase], assigns: "ROUND($v + 0e0, 2)"}
-  - {from: ^(.*int|decimal|float|double|bit|year|json), to: ^time(.6.)?$, only: [oceanbase], needs: "false"}

@@ -236,6 +236,15 @@ impl Database {
             .collect()
     }
 
+    /// Waits until the server can vouch that nobody writes `s`, so that a run reads it without a copy.
+    pub fn let_rest(&self) {
+        let may_write = "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 's' \
+            AND (update_time > NOW() - INTERVAL 2 SECOND OR update_time IN (SELECT trx_started FROM information_schema.innodb_trx))";
+        while self.engine == "mariadb" && self.value(may_write) != "0" {
+            std::thread::sleep(std::time::Duration::from_millis(200));
+        }
+    }
+
     pub fn options(&self) -> Options {
         Options { url: Some(self.url.clone()), ..Options::default() }
     }

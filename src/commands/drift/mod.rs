@@ -59,7 +59,10 @@ pub async fn guard_against(workspace: &mut Workspace<'_>, settings: &Settings) -
     else {
         return Ok(());
     };
+    let known = offline::Known::of(&schemas, &workspace.catalog, &printer.dialect);
     let values = context! {
+        has_sizes => known.sizes,
+        has_collations => known.collations,
         schemas => Value::from(Serde(schemas.iter().map(|schema| listed(printer, schema)).collect_vec())),
         is_exact => origin == Origin::Server,
         has_defaults => workspace.syncs.iter().any(|sync| sync.relies_on_defaults()),
@@ -70,7 +73,7 @@ pub async fn guard_against(workspace: &mut Workspace<'_>, settings: &Settings) -
         Origin::Server => {
             workspace.connection().fetch(&query).await?.iter().map(|row| row.text(1).to_owned()).collect()
         }
-        _ => offline::digests(&schemas, &workspace.catalog, printer),
+        _ => known.digests(&schemas, &workspace.catalog, printer),
     };
     let digests =
         digests.into_iter().sorted().map(|digest: String| if has_hashes { number(digest) } else { text(digest) });

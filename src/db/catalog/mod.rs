@@ -71,6 +71,11 @@ impl Catalog {
         catalog.tables = tables.into_iter().map(|(name, table)| (name, Rc::new(table))).collect();
         catalog.settle_foreign_keys(dialect);
 
+        if wanted.has_calls || catalog.tables.values().any(|table| table.is_view) {
+            for row in queries.fetch("bodies", &[], &[]).await? {
+                catalog.bodies.add(row.text(0), row.flag(1), row.text(2), dialect);
+            }
+        }
         for query in wanted.queries.iter().unique() {
             let described = queries.describe(&query.sql).await;
             catalog.queries.insert(query.key.clone(), described.map_err(|error| error.message));

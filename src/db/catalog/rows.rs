@@ -61,6 +61,7 @@ pub fn index(rows: &[Row]) -> Index {
 pub fn trigger(row: &Row, dialect: &Dialect) -> Trigger {
     let mut trigger = Trigger {
         writes: Vec::new(),
+        calls: false,
         name: row.text(2).to_owned(),
         on_insert: row.flag(3),
         on_update: row.flag(4),

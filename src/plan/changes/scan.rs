@@ -167,7 +167,11 @@ pub fn scan(changes: Changes) -> (Vec<Step>, Store) {
     // Where there are no ranges, an engine that can split the work itself is told how many workers to use.
     let is_one_large_read =
         changes.is_large() && sync.watermark.is_none() && passes.iter().all(|pass| !pass.sharing.is_ranged());
-    if let Some(parallel) = cx.spell.parallel_hint.as_ref().filter(|_| is_one_large_read && sync.spec.hints.is_empty())
+    // Each subquery would take threads of its own, of which a small tenant has too few.
+    let conditions = [&sync.source.filter, &sync.target.scope, &sync.target.shard_by].into_iter().flatten();
+    let has_subqueries = sync.row_fragments().chain(conditions).any(|fragment| !fragment.tables.is_empty());
+    if let Some(parallel) =
+        cx.spell.parallel_hint.as_ref().filter(|_| is_one_large_read && !has_subqueries && sync.spec.hints.is_empty())
     {
         passes.iter_mut().for_each(|pass| pass.rows.hints.push(parallel.of([&number(cx.settings.workers)])));
     }

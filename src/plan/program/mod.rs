@@ -53,7 +53,7 @@ pub enum Instant {
     Given,
     /// The first `steps` run before the transaction, and read `tables` through a snapshot that workers share.
     Shared { steps: usize, tables: Vec<TableName> },
-    /// They do if nobody writes these tables meanwhile, which the server can tell.
+    /// They do if nobody writes these tables meanwhile, which the server can tell. None are known behind a view.
     Witnessed(Vec<TableName>),
     /// They do not.
     Lacking,

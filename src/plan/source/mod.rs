@@ -54,7 +54,7 @@ impl<'a> Source<'a> {
     }
 
     /// The source column that a field copies without any conversion.
-    pub fn plain_column<'f>(self, field: &'f Field) -> Option<&'f str> {
+    pub fn plain_column(self, field: &Field) -> Option<&str> {
         field.value.as_column().filter(|_| matches!(*self.value(field).expr, Node::Column(..)))
     }
 

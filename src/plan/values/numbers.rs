@@ -116,7 +116,7 @@ impl Value<'_> {
         let parse = |value: Self| match (scale_of(to), &spell.to_numeric) {
             (_, Some(to_numeric)) => value.apply(to_numeric).known_as(Kind::NUMBER).fitted_to(to),
             _ if is_float => value.apply(&spell.to_double).known_as(Kind::DOUBLE).fitted_to(to),
-            (scale, _) => value.as_decimal(to, scale.unwrap_or(FREE_SCALE)),
+            (scale, _) => value.into_decimal(to, scale.unwrap_or(FREE_SCALE)),
         };
         self.only_if(valid, "is not a number", parse)
     }
@@ -127,7 +127,7 @@ impl Value<'_> {
     }
 
     /// Text or a float as a decimal. A cast of more digits than a decimal has would fail the statement.
-    fn as_decimal(self, to: &Column, scale: i32) -> Self {
+    fn into_decimal(self, to: &Column, scale: i32) -> Self {
         let spell = self.spell();
         let convert = |value: Self| {
             let value = value.apply_with(&spell.to_decimal, number(scale)).known_as(Kind::NUMBER);
@@ -148,11 +148,11 @@ impl Value<'_> {
         let (spell, was_float) = (self.spell(), matches!(self.of.kind, Kind::Float { .. }));
         let fewer_digits = scale_of(to).filter(|&scale| scale_of(&self.of).is_none_or(|own| own > scale));
         match (&to.kind, scale_of(to), &spell.to_numeric) {
-            (Kind::Float { single, .. }, ..) => self.as_float(to, *single),
+            (Kind::Float { single, .. }, ..) => self.into_float(to, *single),
             (Kind::Int { min, max }, ..) if was_float => self.float_as_integer(to, *min, *max),
             (Kind::Year, ..) if was_float => self.float_as_integer(to, 0, 9999).in_range_of(to),
             (_, None, Some(to_numeric)) if was_float => self.apply(to_numeric),
-            (_, Some(scale), _) if was_float => self.as_decimal(to, scale),
+            (_, Some(scale), _) if was_float => self.into_decimal(to, scale),
             (kind, ..) => {
                 let was_whole = matches!(self.of.kind, Kind::Int { .. });
                 let value =
@@ -175,7 +175,7 @@ impl Value<'_> {
         self.only_if(valid, out_of_range(to), |value| value.becomes(expr))
     }
 
-    fn as_float(self, to: &Column, single: bool) -> Self {
+    fn into_float(self, to: &Column, single: bool) -> Self {
         let (spell, from) = (self.spell(), self.of.clone());
         let was_float = matches!(from.kind, Kind::Float { .. });
         let to_double = |value: Self| if was_float { value } else { value.apply(&spell.to_double) };

@@ -33,6 +33,11 @@ pub fn has_merge(changes: Changes) -> bool {
     changes.cx.dialect.templates.merge.is_some() && !changes.sync.table().has_rules
 }
 
+/// Whether a direct sync updates by an insert, which locks nothing that it reads.
+pub fn is_one_upsert(changes: Changes) -> bool {
+    changes.target.destinations().all(|to| combined_upsert(changes, to).is_some())
+}
+
 pub fn combined_upsert(changes: Changes, to: Destination) -> Option<Combined> {
     let writes_both = changes.applies(Op::Insert) && changes.applies(Op::Update) && changes.sync.mode != Mode::History;
     if changes.is_staged || !writes_both || updates_late(changes) {

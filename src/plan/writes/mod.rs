@@ -13,6 +13,7 @@ mod parking;
 mod single;
 mod upserts;
 
+pub use combined::is_one_upsert;
 pub use cycles::{required_cycle_keys, with_checks_put_off};
 pub use deletes::deletes;
 pub use late::{fire_deferred_triggers, late_writes};

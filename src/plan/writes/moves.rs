@@ -29,6 +29,13 @@ fn take_along(changes: Changes, from: Destination, ops: &[Op], columns: Vec<&Col
     Some(Step::record(purpose, rows.update(set)).needs(ops))
 }
 
+fn still_there(changes: Changes, from: Destination, ops: &[Op]) -> Step {
+    let is_gone = from.table.aliased(T).rows().filter(changes.source.same_key(S, T)).not_exists();
+    let rows = changes.incoming(S, ops).filter(from.is_at(S.own("rowsync_from"))).filter([is_gone]);
+    let reason = message!["the row with ", changes.source.show_key(S), " was deleted as it was to move. Run it again"];
+    changes.guard("Refuse to move a row that is gone", rows, reason).needs(ops)
+}
+
 /// Comes before any row leaves its shard.
 pub fn before_moves(changes: Changes) -> Vec<Step> {
     let (sync, ops) = (changes.sync, changes.moving_ops());
@@ -45,7 +52,9 @@ pub fn before_moves(changes: Changes) -> Vec<Step> {
             ),
         ];
         let copies = copies.into_iter().flatten().collect_vec();
-        locks::hold_listed(changes, from.table, &ops).filter(|_| !copies.is_empty()).into_iter().chain(copies)
+        let lock = locks::hold_listed(changes, from.table, &ops).filter(|_| !copies.is_empty());
+        let guard = lock.as_ref().map(|_| still_there(changes, from, &ops));
+        lock.into_iter().chain(guard).chain(copies)
     };
     changes.target.destinations().flat_map(steps).collect()
 }

@@ -4,6 +4,7 @@ use super::{
     columns, combined::combined_upsert, history, in_batches, instants, parents, parking::parking, picked_rows,
 };
 use crate::{
+    dialect::Can,
     plan::{
         FirstLoad, Op, Sharing, Step,
         changes::{Changes, first_load},
@@ -42,7 +43,11 @@ pub fn upserts(changes: Changes, may_combine: bool) -> Upserts {
                 .push(Step::write(purpose, insert(changes, to, rows, columns::moved(changes, op))).needs(&[op]));
         }
         if let Some(combined) = combined_upsert(changes, to).filter(|_| may_combine) {
-            steps.updates.extend(combined.revives_apart.then(|| update(changes, to, Op::Revive)).unwrap_or_default());
+            steps.updates.extend(if combined.revives_apart {
+                update(changes, to, Op::Revive)
+            } else {
+                Default::default()
+            });
             steps.inserts.push(Step { first_load: plain_load(changes, to), ..combined.step });
             continue;
         }
@@ -68,8 +73,12 @@ pub(super) fn updates(changes: Changes, to: Destination) -> Vec<Step> {
 /// Rewrites the rows that exist: `Update` those that differ, `Revive` those that were soft-deleted.
 fn update(changes: Changes, to: Destination, op: Op) -> Vec<Step> {
     let (target, name) = (changes.target, changes.cx.label(&to.table.name));
+    // Without a snapshot, the insert would pass over a row that the application has added since the comparison.
+    let may_arrive =
+        op == Op::Update && changes.is_staged && !changes.cx.can(Can::StableReads) && changes.applies(Op::Insert);
+    let ops = if may_arrive { vec![op, Op::Insert] } else { vec![op] };
     let incoming = changes
-        .for_joining(changes.incoming(S, &[op]))
+        .for_joining(changes.incoming(S, &ops))
         .filter(to.is_at(S.own("rowsync_shard")))
         .filter(target.still_in_scope(T));
     let (purpose, picked) = match op {
@@ -85,7 +94,7 @@ fn update(changes: Changes, to: Destination, op: Op) -> Vec<Step> {
     let set = columns::rewritten(changes, op);
     let correction = instants::correction(changes, to, op, &set).map(|step| step.needs(&[op]));
     let update = Step::write(purpose, picked_rows(changes, to.table, picked).update(set));
-    [in_batches(changes, &[op], update)].into_iter().chain(correction).collect()
+    [in_batches(changes, &ops, update)].into_iter().chain(correction).collect()
 }
 
 /// Those of the rows `S` whose key the table lacks.

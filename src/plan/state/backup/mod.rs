@@ -107,7 +107,11 @@ impl<'a> Backup<'a> {
         let identity = identity.map(|names| columns(names.iter().map(String::as_str).collect()));
         let version = || Some(columns([sync.key_names(), vec![&sync.track.valid_from.as_ref()?.name]].concat()));
         let is_on_key = |index: &Index| !index.partial && index.columns.iter().eq(sync.key_names());
-        let is_key_unique = of.is_unique_on(&sync.key_names()) || of.primary_key().is_some_and(is_on_key);
+        let may_change_identity =
+            identity.iter().flatten().any(|column| sync.field(&column.name).is_some_and(|field| field.updated));
+        let is_key_unique = of.is_unique_on(&sync.key_names())
+            || of.primary_key().is_some_and(is_on_key)
+            || may_change_identity && of.unique_indexes().any(is_on_key);
         let stored_identity =
             identity.clone().filter(|identity| identity.iter().all(|column| column.not_null && !column.generated));
         let is_crowded = sync.writes_to(&of.name)
