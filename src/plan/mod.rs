@@ -1,7 +1,7 @@
 //! Turns bound syncs into a program: guards, the change set, and the writes that it drives.
 //!
 //! Each module uses only those named before it here: `program`, `context`, `values`, `links`, `tables`, `target`,
-//! `source`, `changes`, `references`, `guards`, `writes`, `state`, and then the ones that put the steps together.
+//! `source`, `changes`, `locks`, `references`, `guards`, `writes`, `state`, and then the ones that put the steps together.
 
 mod changes;
 mod context;
