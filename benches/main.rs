@@ -168,20 +168,17 @@ impl Bench<'_> {
         (seconds, format!("{} MB", said.lines().last().unwrap().parse::<u64>().unwrap() / 1024))
     }
 
-    /// Runs beside a writer that updates unchanged rows of both tables, and notes its 99th percentile.
-    fn beside_a_writer(&self) -> (f64, String) {
+    /// Runs beside a writer that repeats `statement` on unchanged rows, and notes its 99th percentile.
+    fn beside_a_writer(&self, statement: &str) -> (f64, String) {
         let (is_done, url, rows) = (AtomicBool::new(false), self.db.url.clone(), self.scenario.rows);
         std::thread::scope(|scope| {
             let writer = scope.spawn(|| {
                 let client = Client::connect(&url);
-                let write = |turn: u64| {
+                let write = |_: u64| {
                     std::thread::sleep(Duration::from_millis(5));
                     let start = Instant::now();
-                    client.query(&format!(
-                        "UPDATE {} SET qty = qty WHERE id = {}",
-                        ["s", "t"][turn as usize % 2],
-                        fastrand::u64(..rows / 400) * 400 + 7
-                    ));
+                    let id = fastrand::u64(..rows / 400) * 400 + 7;
+                    client.query(&statement.replace('?', &id.to_string()));
                     start.elapsed()
                 };
                 (0..).take_while(|_| !is_done.load(Ordering::Relaxed)).map(write).sorted().collect_vec()
@@ -211,7 +208,12 @@ impl Bench<'_> {
         let seconds = match name {
             "run" | "plan" => return self.by_rowsync(name, "", &[]),
             "batched" => return self.by_rowsync("run", "commit_every: 50000", &[]),
-            "writer" => return self.beside_a_writer(),
+            "writer" => return self.beside_a_writer("UPDATE t SET qty = qty WHERE id = ?"),
+            "busy" => {
+                let there_and_back =
+                    "BEGIN; UPDATE s SET qty = qty + 1 WHERE id = ?; UPDATE s SET qty = qty - 1 WHERE id = ?; COMMIT";
+                return self.beside_a_writer(there_and_back);
+            }
             "offline" => {
                 return self.by_rowsync(
                     "sql",
@@ -311,6 +313,7 @@ fn main() {
             let others = times.iter().filter(|(name, _)| scenario.also.iter().any(|own| own == **name)).map(
                 |(name, (seconds, note))| match *name {
                     "writer" => format!("writer's {note}"),
+                    "busy" => format!("a busy source {seconds:.3} ({:.2}×, its writer's {note})", usual / seconds),
                     "offline" => format!("offline `sql` {seconds:.3}"),
                     "pt-table-sync" | "dbt" => format!("{name} {seconds:.1} ({:.1}× `run`)", seconds / run),
                     _ => format!("{name} {seconds:.3} ({:.2}×)", usual / seconds),

@@ -5,7 +5,7 @@ mirror:
   rivals:
     upsert and delete: "{{ delete() }}{{ upsert() }}"
     three joins: "{{ delete() }}{{ update(copy, differs) }}{{ insert() }}"
-  also: [script, plan, writer, pt-table-sync, dbt]
+  also: [script, plan, writer, busy, pt-table-sync, dbt]
 ten-million: {rows: 10000000, on_request: true}
 thousand-rows: {rows: 1000, also: [script, plan]}
 text-key: {rows: 1000000, engines: [mysql], key: [code], extra: [[code, varchar(24) not null, "concat('SKU-', lpad(concat(n * 7, ''), 9, '0'))"]]}

@@ -276,6 +276,19 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
     Completion::Completed
 }
 
+/// DDL is slow on OceanBase, so there and on further versions a case goes by `run` and two routes that its name picks.
+fn is_sampled(name: &str, case: &Case, engine: &str, route: &str) -> bool {
+    let is_thinned =
+        support::is_short() || engine == "oceanbase" && std::env::var_os("ROWSYNC_TEST_ALL_ROUTES").is_none();
+    let turn = name.bytes().map(usize::from).sum::<usize>();
+    let picked = [0, 3].map(|step| ROUTES[1 + (turn + step) % (ROUTES.len() - 1)]);
+    !is_thinned
+        || case.snapshot
+        || case.routes.as_ref().is_some_and(|routes| routes.len() < 4)
+        || route == "run"
+        || picked.contains(&route)
+}
+
 fn main() {
     let mut files: Vec<_> = std::fs::read_dir("tests/cases").unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
@@ -289,12 +302,9 @@ fn main() {
                 only.as_ref().is_none_or(|only| only.iter().any(|allowed| allowed == item))
             };
             for (engine, route) in itertools::iproduct!(support::chosen(&ENGINES), ROUTES) {
-                let is_wanted = !support::is_short() || route == "run" || route == ROUTES[name.len() % ROUTES.len()];
-                if is_wanted
-                    && allows(&case.engines, engine)
-                    && allows(&case.routes, route)
-                    && Route::exists(route, engine)
-                {
+                let applies =
+                    allows(&case.engines, engine) && allows(&case.routes, route) && Route::exists(route, engine);
+                if applies && is_sampled(&name, &case, engine, route) {
                     let (name, case) = (name.clone(), case.clone());
                     trials.push(Trial::ignorable_test(format!("{name}/{engine}/{route}"), move || {
                         Ok(run_case(&name, &case, engine, route))

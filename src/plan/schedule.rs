@@ -81,6 +81,8 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
     provide_variables(&mut program, cx, &statements);
     program.instant = instant::settle(cx, &mut program.body);
     program.has_large_source = all_changes.iter().any(|changes| changes.is_large());
+    program.can_repeat =
+        cx.syncs.iter().all(|sync| !sync.key.is_empty() && sync.pre_sql.is_empty() && sync.post_sql.is_empty());
     let work = tables::work_tables(cx, &program.body);
     program.work_setup.extend(work.setup);
     program.body.extend(work.emptying);

@@ -12,6 +12,8 @@ use crate::{
     sql::{Statement, number, text},
 };
 
+const GRANT_ADVICE: &str = "with the right to CREATE TEMPORARY TABLES, a run copies such sources first";
+
 /// A snapshot that any connection can read through.
 pub struct Snapshot<'a> {
     id: String,
@@ -78,7 +80,7 @@ impl<'a> Runner<'a> {
             false => is_worth_waiting && self.control.sleep(pause).await.is_ok() && !self.have_sources_moved().await?,
         };
         if !is_quiet && !self.switch_to_copies().await? && self.witness.is_none() {
-            self.warnings.push(format!("the server does not tell whether the sources stood still, and {NO_COPIES}"));
+            self.warnings.push(format!("the server does not tell whether the sources stood still: {GRANT_ADVICE}"));
         }
         Ok(())
     }
@@ -94,9 +96,8 @@ impl<'a> Runner<'a> {
     /// Fails if a source has been written since the witness was taken.
     pub(super) async fn check_witness(&mut self) -> Result<()> {
         if std::mem::take(&mut self.has_read_source) && self.have_sources_moved().await? {
-            let error =
-                Error::new(ErrorKind::Refused, format!("a source was written while it was read, and {NO_COPIES}"));
-            return Err(error.help("grant CREATE TEMPORARY TABLES, or run it when the source is quiet"));
+            let error = Error::new(ErrorKind::Refused, "a source was written while it was read");
+            return Err(error.help(GRANT_ADVICE));
         }
         Ok(())
     }
@@ -123,5 +124,3 @@ impl<'a> Runner<'a> {
         }
     }
 }
-
-const NO_COPIES: &str = "this account may not make a table to copy them into";

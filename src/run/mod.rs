@@ -137,7 +137,8 @@ impl<'a> Runner<'a> {
             self.roll_back().await;
             // What went wrong may come from reading two instants.
             let has_moved = self.control.check_stop().is_ok() && self.have_sources_moved().await.unwrap_or(false);
-            let may_copy = has_moved && error.kind != ErrorKind::Partial && self.switch_to_copies().await?;
+            let may_repeat = error.kind != ErrorKind::Partial && (!self.is_partly_committed || self.program.can_repeat);
+            let may_copy = has_moved && may_repeat && self.switch_to_copies().await?;
             if !may_copy && (self.is_partly_committed || !self.control.should_retry(&error, &mut attempt).await) {
                 return Err(error);
             }

@@ -19,7 +19,7 @@ pub use scan::{first_load, scan};
 
 use super::{
     Context, Guard, Op, REFUSAL_PREFIX, Step,
-    source::{Copy, Reads, S, Source, field_values},
+    source::{Reads, S, Source, SourceCopy, field_values},
     target::Target,
     values::Value,
 };
@@ -48,7 +48,7 @@ pub struct ChangeSet<'a> {
     pub is_staged: bool,
     pub store: Store,
     /// What is read in the source's place, once it is filled.
-    pub copy: Option<Copy>,
+    pub copy: Option<SourceCopy>,
 }
 
 impl<'a> ChangeSet<'a> {

@@ -35,6 +35,8 @@ pub struct Program {
     pub visible_work_tables: Vec<TableName>,
     pub instant: Instant,
     pub has_large_source: bool,
+    /// A second pass after a commit would do nothing twice.
+    pub can_repeat: bool,
     /// Drops the work tables, whatever the outcome.
     pub cleanup: Vec<Statement>,
     pub post_sql: Vec<Step>,

@@ -16,7 +16,7 @@ use crate::{
 
 /// The work tables that are read in the source's place.
 #[derive(Clone)]
-pub struct Copy {
+pub struct SourceCopy {
     /// What `Source::rows` gives.
     pub rows: TableName,
     /// A table with every key of the source, if one was copied.
@@ -76,7 +76,7 @@ impl Source<'_> {
     }
 
     /// What to fill, and the copy that results.
-    pub fn copy(self) -> (Vec<Filling>, Copy) {
+    pub fn copy(self) -> (Vec<Filling>, SourceCopy) {
         let (sync, storable) = (self.sync, Self { nulls_misfits: true, ..self });
         let mut shape = self.shape_of(sync.fields.iter());
         shape.columns.extend(self.detail_columns());
@@ -87,7 +87,7 @@ impl Source<'_> {
         let keys = (!has_all_keys && matches!(sync.mode, Mode::Mirror | Mode::History))
             .then(|| self.filling("keys", self.shape_of(sync.key_fields()), storable.keys(S).rows()));
         let name = |filling: &Filling| filling.work.table.name.clone();
-        let copy = Copy { rows: name(&rows), keys: keys.as_ref().or(has_all_keys.then_some(&rows)).map(name) };
+        let copy = SourceCopy { rows: name(&rows), keys: keys.as_ref().or(has_all_keys.then_some(&rows)).map(name) };
         ([rows].into_iter().chain(keys).collect(), copy)
     }
 }

@@ -8,7 +8,7 @@ mod mapped;
 mod reads;
 mod scan;
 
-pub use copy::{Copy, Filling, mark_column};
+pub use copy::{Filling, SourceCopy, mark_column};
 pub use fields::field_values;
 pub use mapped::Detail;
 pub use reads::{Reads, mark_variable};
@@ -32,7 +32,7 @@ pub struct Source<'a> {
     pub reads: &'a Reads,
     /// If not empty, only one range of these fields is read at a time.
     pub range: &'a [&'a Field],
-    pub copy: Option<&'a Copy>,
+    pub copy: Option<&'a SourceCopy>,
     /// A value that does not fit is NULL, so that a bad row can be stored.
     pub nulls_misfits: bool,
 }

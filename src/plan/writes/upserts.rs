@@ -73,9 +73,9 @@ pub(super) fn updates(changes: Changes, to: Destination) -> Vec<Step> {
 /// Rewrites the rows that exist: `Update` those that differ, `Revive` those that were soft-deleted.
 fn update(changes: Changes, to: Destination, op: Op) -> Vec<Step> {
     let (target, name) = (changes.target, changes.cx.label(&to.table.name));
-    // Without a snapshot, the insert would pass over a row that the application has added since the comparison.
-    let may_arrive =
-        op == Op::Update && changes.is_staged && !changes.cx.can(Can::StableReads) && changes.applies(Op::Insert);
+    // The insert would pass over a row that the application has added since the comparison.
+    let sees_later_rows = !changes.cx.can(Can::StableReads) || changes.cx.is_parallel();
+    let may_arrive = op == Op::Update && changes.is_staged && sees_later_rows && changes.applies(Op::Insert);
     let ops = if may_arrive { vec![op, Op::Insert] } else { vec![op] };
     let incoming = changes
         .for_joining(changes.incoming(S, &ops))
