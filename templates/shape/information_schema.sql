@@ -17,7 +17,7 @@ SELECT what, CAST(SUM(CONV(LEFT(SHA2(CONCAT(what, fact), 256), 8), 16, 10)) AS U
     {{ "CONCAT_WS(' ', seq_in_index, column_name, sub_part)" if is_exact else "IF(MAX(sub_part IS NOT NULL OR IFNULL(column_name, 'SYS_NC') LIKE 'SYS_NC%'), 'partial', 'unique')" }}
   FROM information_schema.statistics WHERE {{ here }} AND table_name {{ among(schema.tables) }} AND non_unique = 0
 {% if not is_exact %}
-    AND IFNULL(column_name, '') NOT IN ('my_row_id', '__pk_increment', '__vid') GROUP BY table_name, index_name
+    AND IFNULL(column_name, '') NOT IN ('my_row_id', '__pk_increment') GROUP BY table_name, index_name
 {% endif %}
 {% if schema.targets %}
   UNION ALL SELECT CONCAT('the engine of ', table_name), '' FROM information_schema.tables

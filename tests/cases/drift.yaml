@@ -64,8 +64,8 @@ a-new-trigger:
   sync: {mode: mirror}
   steps:
     - run: {inserted: 2}
-    - sql: create trigger zeroed before update on t for each row set new.v = 0;
-      run: {exit: 3, says: trigger zeroed changed}
+    - sql: create trigger {db}_zeroed before update on t for each row set new.v = 0;
+      run: {exit: 3, says: trigger .*zeroed changed}
 
 changes-that-do-not-matter-and-then-one-that-does:
   routes: *printed

@@ -5,7 +5,7 @@ an-insert-trigger-is-put-right:
   setup: |
     create table s (id int primary key, rented datetime, touched datetime);
     create table t (id int primary key, rented datetime, touched datetime default current_timestamp on update current_timestamp);
-    create trigger today before insert on t for each row set new.rented = now();
+    create trigger {db}_today before insert on t for each row set new.rented = now();
     insert into s values (1, '2005-05-24 22:53:30', '2006-02-15 21:30:53'), (2, null, null);
   sync: {mode: mirror}
   steps:
@@ -33,7 +33,7 @@ an-update-trigger-that-wins-is-named-with-its-column:
     create table t (id int primary key, v int, edits int);
     insert into s values (1, 1, 0);
     insert into t values (1, 0, 0);
-    create trigger counter before update on t for each row set new.edits = old.edits + 1;
+    create trigger {db}_counter before update on t for each row set new.edits = old.edits + 1;
   sync: {mode: mirror}
   steps:
     - run: {exit: 3, says: counter changes edits, plan: false}
@@ -141,7 +141,7 @@ a-trigger-that-would-rewrite-closed-versions:
   setup: |
     create table s (id int primary key, v int);
     create table t (id int, v int, ended datetime(6));
-    create trigger zeroed before update on t for each row set new.v = 0;
+    create trigger {db}_zeroed before update on t for each row set new.v = 0;
   sync: {mode: history, key: id, track: {valid_to: ended}}
   steps:
     - run: {exit: 2, says: zeroed sets}

@@ -92,6 +92,7 @@ zero-ids-and-zero-dates-are-copied:
         select * from t order by id: [[0, '0000-00-00', '0000-00-00 00:00:00', '2022-03-27 03:30:00'], [50, '0000-00-00', null, null]]
 
 unchanged-rows-fire-no-mysql-trigger-and-use-no-id:
+  routes: [run, staged, script, staged-script, statements, procedure, single]
   engines: [mysql, oceanbase, mariadb]
   setup: |
     create table s (code int primary key, qty int);

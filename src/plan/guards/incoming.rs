@@ -92,6 +92,8 @@ fn reject_limit(changes: Changes) -> Vec<Step> {
     let (Some(reject), Some((rejected, reason))) = (&changes.sync.reject, changes.rejected(Detail::Reason)) else {
         return Vec::new();
     };
+    // OceanBase cannot put a stored long text into a variable.
+    let reason = changes.cx.spell.cut.of([&reason, &number(500)]);
     let example = rejected.column(call("MIN", [reason])).scalar().or_else("");
     let words = format!(" rows do not fit, more than reject.max ({}). One of them: ", reject.max);
     let refusal = changes.refusal(message![COUNTED.own("n"), words, example]);
