@@ -91,7 +91,7 @@ settings_for:
     transaction_isolation: IF(@@binlog_format = 'STATEMENT', 'REPEATABLE-READ', 'READ-COMMITTED')
   foreign_keys: {foreign_key_checks: "ON"}
   large_tables: {join_buffer_size: "67108864"}
-  long_lists: {group_concat_max_len: "1073741824"}
+  long_lists: {group_concat_max_len: "67108864"}
   recursion: {cte_max_recursion_depth: "1000000"}
   lock_timeout: {innodb_lock_wait_timeout: <seconds>, lock_wait_timeout: <seconds>}
   statement_timeout: {max_execution_time: <milliseconds>}

@@ -304,7 +304,7 @@ fn writers_on_both_sides_do_not_derail_a_run() {
 fn a_stopped_replica_holds_the_next_batch() {
     for engine in chosen(&["mysql"]) {
         let db = drifted(engine, 30);
-        let replica = Client::connect(&support::server_url("replica"));
+        let replica = Client::connect(&format!("{}?ssl-mode=disabled", support::server_url("replica")));
         let is_old = db.version().starts_with("5.7");
         let spell = |sql: &str| {
             if is_old {

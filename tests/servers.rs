@@ -160,17 +160,9 @@ fn a_tenant_user_is_sent_as_typed() {
 #[test]
 fn a_password_login_works_with_and_without_tls() {
     let _turn = take_turn();
-    for engine in chosen(&["mysql"]) {
+    for engine in chosen(&["mysql"]).into_iter().filter(|engine| !support::is_mysql_5(engine)) {
         let db = tables(engine, 3);
         let (url, _account) = account(&db, "ALL");
-        if support::is_mysql_5(engine) {
-            // It offers TLS that the driver does not speak, which only a URL that demands TLS must mind.
-            assert_eq!(db.value("SELECT @@have_ssl"), "YES");
-            let demanding = rowsync::run(&spec(MIRROR), &at(&format!("{url}?ssl-mode=required")));
-            assert!(demanding.unwrap_err().message.contains("cannot connect"));
-            assert!(rowsync::run(&spec(MIRROR), &at(&url)).unwrap().has_changes());
-            continue;
-        }
         assert!(
             rowsync::plan(&spec(MIRROR), &at(&format!("{url}?ssl-mode=disabled")), &PlanOptions::default()).is_ok()
         );
@@ -389,5 +381,17 @@ fn a_cluster_that_forbids_named_locks_is_locked_by_a_row() {
         assert!(!script.contains("GET_LOCK") && script.contains("rowsync_lock"));
         db.run_script(&script, true).unwrap();
         assert_eq!(db.rows_of("t"), db.rows_of("s"));
+    }
+}
+
+#[test]
+fn the_tls_of_mysql_5_stops_only_a_url_that_demands_tls() {
+    for _ in chosen(&["mysql"]).into_iter().filter(|engine| support::is_mysql_5(engine)) {
+        let url = support::server_url("replica");
+        assert_eq!(Client::connect(&format!("{url}?ssl-mode=disabled")).value("SELECT @@have_ssl"), "YES");
+        let complaint = |url: &str| rowsync::plan(&spec(MIRROR), &at(url), &PlanOptions::default()).unwrap_err();
+        assert!(complaint(&format!("{url}?ssl-mode=required")).message.contains("cannot connect"));
+        // It gets as far as missing the tables.
+        assert_eq!(complaint(&url).kind, ErrorKind::Invalid, "{}", complaint(&url));
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     bind::BoundSync,
     dialect::Can,
     error::{Error, Result},
-    plan::{Intent, SyncSummary},
+    plan::{Intent, Settings, SyncSummary},
     schema::{Origin, Table},
     spec::{Operation, Spec},
     sql::{identifier, list, table},
@@ -28,7 +28,10 @@ pub struct Findings {
 pub fn check(spec: &Spec, options: &Options, offline: &Offline) -> Result<Findings> {
     let needs = Needs { offline: Some(offline), without_sizes: true, ..Needs::default() };
     in_workspace(spec, options, needs, async |workspace| {
-        let program = workspace.compile(&workspace.settings(Intent::Run))?;
+        // A run does without work tables where it may make none, so only the rights that remain are needed.
+        let settings = workspace.settings(Intent::Run);
+        let humblest = workspace.compile(&Settings { may_create: false, ..settings.clone() });
+        let program = humblest.or_else(|_| workspace.compile(&settings))?;
         if workspace.server.is_some() {
             Error::all(rights::missing(workspace, &program).await?)?;
             Error::all(explain::refused_steps(workspace).await?)?;

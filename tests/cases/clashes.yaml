@@ -55,6 +55,7 @@ a-feed-frees-a-value-by-its-delete:
       rows: {select * from t order by id: [[2, b], [3, a]]}
 
 a-row-that-is-rejected-keeps-its-value-from-the-next:
+  modern: true
   setup: |
     create table s (id int primary key, email varchar(9));
     create table t (id int primary key, email varchar(9) unique);
