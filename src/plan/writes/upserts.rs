@@ -74,7 +74,8 @@ pub(super) fn updates(changes: Changes, to: Destination) -> Vec<Step> {
 fn update(changes: Changes, to: Destination, op: Op) -> Vec<Step> {
     let (target, name) = (changes.target, changes.cx.label(&to.table.name));
     // The insert would pass over a row that the application has added since the comparison.
-    let sees_later_rows = !changes.cx.can(Can::StableReads) || changes.cx.is_parallel();
+    let sees_later_rows =
+        !changes.cx.can(Can::StableReads) || changes.cx.is_parallel() && !leaves_keys_to_index(changes);
     let may_arrive = op == Op::Update && changes.is_staged && sees_later_rows && changes.applies(Op::Insert);
     let ops = if may_arrive { vec![op, Op::Insert] } else { vec![op] };
     let incoming = changes
@@ -125,10 +126,22 @@ fn insert_step(changes: Changes, to: Destination, rows: Select) -> Step {
     Step::write(purpose, insert(changes, to, rows, columns::inserted(changes)))
 }
 
+/// Workers have compared an older snapshot than the transaction's. If the application has added a key since,
+/// the index fails the run, which costs less than looking for such rows.
+fn leaves_keys_to_index(changes: Changes) -> bool {
+    let (cx, sync) = (changes.cx, changes.sync);
+    cx.is_parallel()
+        && cx.can(Can::StableReads)
+        && changes.is_staged
+        && cx.triggers.is_empty()
+        && sync.table().is_unique_on(&sync.key_names())
+}
+
 fn new_rows(changes: Changes, to: Destination) -> Option<Step> {
     // Some engines refuse an insert that omits a required column even if it has no rows. A guard speaks instead.
     let ops = Some(changes.inserting_ops()).filter(|ops| !ops.is_empty() && changes.unfilled_column().is_none())?;
-    let rows = only_new(changes, to, history::one_for_each_key(changes, changes.incoming(S, &ops)));
+    let listed = history::one_for_each_key(changes, changes.incoming(S, &ops));
+    let rows = if leaves_keys_to_index(changes) { listed } else { only_new(changes, to, listed) };
     let step = Step { first_load: plain_load(changes, to), ..insert_step(changes, to, rows) };
     Some(if parents::depth_key(changes).is_some() { step.needs(&ops) } else { in_batches(changes, &ops, step) })
 }
