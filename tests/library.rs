@@ -52,8 +52,9 @@ fn a_plan_lists_its_steps_and_hazards_and_survives_json() {
         assert_eq!(serde_json::from_str::<Plan>(&serde_json::to_string(&plan).unwrap()).unwrap(), plan);
 
         // The SQL of the steps is whole: sent by hand, it makes the same changes.
-        let writes = plan.steps.iter().filter(|step| step.kind == StepKind::Write);
-        writes.for_each(|step| drop(db.client.query(&step.sql)));
+        for step in &plan.steps {
+            db.client.query(&step.sql);
+        }
         assert!(!rowsync::plan(&regional(), &db.options(), &Default::default()).unwrap().has_changes(), "{engine}");
     }
 }
