@@ -65,7 +65,10 @@ spell:
     HEX(<value>) REGEXP '^(?:[0-7].|(?:C[2-9A-F]|D.|E0(?=[AB])..|ED(?=[89])..|E[1-9ABCEF][89AB].|(?:F0[9AB]|F[1-3][89AB]|F48).[89AB].)[89AB].)*+$'
   garbled: null
   shape_of: LOWER(SUBSTRING_INDEX(ST_AsText(<value>), '(', 1))
-  zoned_overflow: null
+  # A time on the calendar's first day is stored, but may not be read back.
+  zoned_overflow: <value> > '0000-00-00 00:00:00' AND (<value> < '0001-01-02' OR MONTH(<value>) * DAY(<value>) = 0)
+  # Earlier times fit too, but have no UNIX_TIMESTAMP.
+  is_skipped_time: <value> > '1970-01-02' AND FROM_UNIXTIME(UNIX_TIMESTAMP(<value>)) <> <value>
   is_enum_error: <value> + 0 = 0
   table_options: null
   materialize: null

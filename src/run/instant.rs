@@ -77,12 +77,26 @@ impl<'a> Runner<'a> {
         let is_worth_waiting = self.program.has_large_source || self.copying.is_none();
         let is_quiet = match pause.is_zero() {
             true => self.witness.is_some(),
-            false => is_worth_waiting && self.control.sleep(pause).await.is_ok() && !self.have_sources_moved().await?,
+            false => is_worth_waiting && self.has_settled(pause).await?,
         };
-        if !is_quiet && !self.switch_to_copies().await? && self.witness.is_none() {
+        if is_quiet || self.switch_to_copies().await? {
+            return Ok(());
+        }
+        if !is_worth_waiting {
+            self.has_settled(pause).await?;
+        }
+        if self.witness.is_none() {
             self.warnings.push(format!("the server does not tell whether the sources stood still: {GRANT_ADVICE}"));
         }
         Ok(())
+    }
+
+    /// Waits for the witness to settle. It is dropped if the server no longer vouches for it then.
+    async fn has_settled(&mut self, pause: Duration) -> Result<bool> {
+        self.control.sleep(pause).await?;
+        let now = self.last_writes().await?.map(|now| now.times);
+        self.witness.take_if(|_| now.is_none());
+        Ok(self.witness.as_ref().is_some_and(|before| Some(&before.times) == now.as_ref()))
     }
 
     pub(super) async fn have_sources_moved(&mut self) -> Result<bool> {

@@ -99,3 +99,6 @@ differences:
     assigns: IF($v = 0, $v, CONCAT(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP($v) SECOND, '+00:00'))
   # OceanBase rounds by way of a float.
   - {from: ^decimal, to: ^float.7, only: [oceanbase], assigns: "ROUND($v + 0e0, 2)"}
+  # A collection goes only into its own type, because a cast can cut or round its members.
+  - {from: ^array, to: ^vector, needs: "false"}
+  - {from: ^vector, to: ^array, needs: "false"}

@@ -147,7 +147,7 @@ count(*) over ()
 sum(n) over (order by id rows between 1 preceding and 1 following)
 lag(id) over (order by id)
 lead(id, 2, 0) over (order by s.id)
-first_value(id) over (partition by n order by id desc)
+min(id) over (partition by n)
 ntile(3) over (order by id)
 max(id) over () - id
 case when n = :number then :text end

@@ -50,7 +50,7 @@ mod(n, 2)
 ~n & 15
 n ^ day
 n >> 1
-!!n
+!!(n > 1)
 not n
 ! n + 1
 not n + 1
