@@ -4,6 +4,8 @@ oldest: "10.6"
 
 can:
   cancel_skips_handlers: false
+  confuses_windows: true
+  into_inside_parentheses: false
   temporary_tables_anywhere: true
   caches_table_statistics: false
   notes_start_of_last_write: true
@@ -24,6 +26,8 @@ can:
   quoted_catalog_defaults: true
   add_column_if_missing: true
   single_statement_guards: true
+
+versions: []
 
 types:
   json: longtext
@@ -59,6 +63,10 @@ spell:
   to_named: CAST(<value> AS <declared>)
   add_column: ALTER TABLE <table> ADD COLUMN IF NOT EXISTS <definition>
   read_only_setting: tx_read_only
+  server_identity: CONCAT(@@hostname, ':', @@port, '/', @@server_id, '/', IFNULL(DATABASE(), ''))
+  raise_refusal: >-
+    EXECUTE IMMEDIATE IF(@rowsync_refusal IS NULL, 'DO 0',
+    CONCAT('SIGNAL SQLSTATE ''45000'' SET MESSAGE_TEXT = ', QUOTE(LEFT(@rowsync_refusal, 500))))
   # The overflow error quotes the expression, and so the cause.
   inline_guard: LENGTH(<purpose>) * (<refusal> IS NOT NULL) + ~0 > 0
   single_hint: null

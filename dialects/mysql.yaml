@@ -29,7 +29,9 @@ can:
   computes_default_in_join: false
   indexes_foreign_keys: true
   qualified_temporary_tables: true
+  numbers_zero: true
   single_statement_keeps_zero: true
+  into_inside_parentheses: true
   window_functions: "8.0"
   recursive_queries: "8.0"
   hash_joins: "8.0.20"
@@ -61,6 +63,9 @@ versions:
         transaction_isolation: null
         tx_isolation: IF(@@binlog_format = 'STATEMENT', 'REPEATABLE-READ', 'READ-COMMITTED')
     spell: {read_only_setting: tx_read_only}
+  - before: "8.0"
+    unnamed: true
+    spell: {inline_guard: "GTID_SUBSET(IFNULL(<refusal>, ''), '') IS NOT NULL"}
 
 templates:
   update: update_join
@@ -199,7 +204,7 @@ spell:
 
   variable: "@rowsync_<name>"
   assign: <query> INTO @rowsync_<name>
-  assign_and_count: <query> INTO @rowsync_<name>, @rowsync_step
+  raise_refusal: SET sql_safe_updates = IFNULL(@rowsync_refusal, 'OFF')
   next_step: "@rowsync_step + <increment>"
   now: NOW(6)
   clock: NOW(6)
@@ -234,6 +239,10 @@ spell:
   lock: GET_LOCK(CONCAT('rowsync:', LEFT(SHA2(CONCAT(<schema>, '.', <table>), 256), 48)), 1) = 1
   unlock: DO RELEASE_LOCK(CONCAT('rowsync:', LEFT(SHA2(CONCAT(<schema>, '.', <table>), 256), 48)))
   current_schema: DATABASE()
+  server_identity: CONCAT_WS('/', @@server_uuid, DATABASE())
+  exact_text: QUOTE(CAST(<value> AS BINARY))
+  row_digest: SHA2(CONCAT_WS(',', <values>), 256)
+  number_of_hex: CAST(CONV(<digits>, 16, 10) AS UNSIGNED)
   connection_id: SELECT CONNECTION_ID()
   cancel: KILL QUERY <id>
   threads_running: SHOW GLOBAL STATUS LIKE 'Threads_running'
@@ -247,6 +256,9 @@ spell:
 
   account: SELECT CONCAT(QUOTE(LEFT(CURRENT_USER(), CHAR_LENGTH(CURRENT_USER()) - 1 - CHAR_LENGTH(SUBSTRING_INDEX(CURRENT_USER(), '@', -1)))), '@', QUOTE(SUBSTRING_INDEX(CURRENT_USER(), '@', -1)))
   grant_create: GRANT CREATE, DROP, CREATE TEMPORARY TABLES, SELECT, INSERT, UPDATE, DELETE ON <schema>.* TO <account>
+  grant_temporary: GRANT CREATE TEMPORARY TABLES ON <schema>.* TO <account>
+  rights_for_work_tables: CREATE, DROP, SELECT, INSERT, DELETE
+  rights_for_temporary_tables: CREATE TEMPORARY TABLES
   # Rights are checked before a statement is found to be pointless, so none of these makes or drops a table.
   may_create: CREATE TABLE <schema>.rowsync_probe (n int, n int)
   may_drop: DROP TABLE <schema>.rowsync_probe

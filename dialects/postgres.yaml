@@ -98,7 +98,7 @@ spell:
   to_char: CAST(<value> AS bpchar)
   to_bytes: convert_to(<value>, 'UTF8')
   nth_part: split_part(<value>, <separator>, <position>)
-  matches: <value> ~ <pattern>
+  matches: <value> ~ (<pattern>)
   to_decimal: ROUND(CAST(<value> AS numeric), <scale>)
   round: ROUND(CAST(<value> AS numeric), <scale>)
   to_numeric: CAST(<value> AS numeric)
@@ -149,6 +149,10 @@ spell:
   lock: pg_try_advisory_lock(hashtextextended('rowsync:' || <schema> || '.' || <table>, 0))
   transaction_lock: pg_try_advisory_xact_lock(hashtextextended('rowsync:' || <schema> || '.' || <table>, 0))
   current_schema: current_schema()
+  current_database: current_database()
+  server_identity: (SELECT concat_ws('/', system_identifier, current_database(), current_schema()) FROM pg_control_system())
+  row_digest: encode(sha256(convert_to(CAST(ROW(<values>) AS text), 'UTF8')), 'hex')
+  number_of_hex: CAST(CAST('x' || <digits> AS bit(60)) AS bigint)
   # Behind a pooler, the name follows the client from one server process to the next.
   connection_id: SELECT quote_literal(set_config('application_name', 'rowsync ' || left(gen_random_uuid()::text, 13), false))
   cancel: SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = <id> AND state = 'active'
@@ -162,5 +166,7 @@ spell:
 
   account: SELECT quote_ident(current_user)
   grant_create: GRANT CREATE ON SCHEMA <schema> TO <account>
+  grant_temporary: GRANT TEMPORARY ON DATABASE <database> TO <account>
+  grant_sequences: GRANT USAGE, UPDATE ON ALL SEQUENCES IN SCHEMA <schema> TO <account>
   may_create: SELECT has_schema_privilege(<schema_text>, 'CREATE')
   may_create_temporary: SELECT has_database_privilege(current_database(), 'TEMPORARY')

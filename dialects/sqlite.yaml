@@ -105,5 +105,8 @@ spell:
   setting: PRAGMA <name> = <value>
   begin: BEGIN IMMEDIATE
   wait_for_writers: PRAGMA busy_timeout = <milliseconds>
-  gate: (SELECT done FROM rowsync_step) = <steps>
+  gate: (SELECT n FROM rowsync_step) = <steps>
+  inline_guard: json_extract('{}', <refusal>) IS NULL
+  server_identity: (SELECT file FROM pragma_database_list WHERE name = 'main')
+  exact_text: quote(<value>)
   explain: EXPLAIN QUERY PLAN <statement>

@@ -107,6 +107,9 @@ spell:
   row_text: JSON_OBJECT(<members>)
   row_member: <name> VALUE <value>
   row_separator: ", "
+  exact_text: <value>
+  rights_for_work_tables: CREATE
+  rights_for_temporary_tables: TEMPORARY
 
   clock: LOCALTIMESTAMP
   now_to_precision: <now>

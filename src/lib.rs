@@ -38,9 +38,10 @@ mod sql;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use commands::demo;
-pub use commands::{Findings, Offline, Options, PlanOptions, Progress, SqlOptions};
-pub use commands::{check, compile, init, plan, run, sql, undo};
+pub use commands::{Findings, Offline, Options, PlanOptions, Progress, RunOptions, SqlOptions};
+pub use commands::{LoggedRun, Status, SyncStatus, Undoable};
+pub use commands::{check, compile, init, plan, run, run_with, sql, status, undo};
 pub use emit::{Format, Hazard, Phase, Plan, PlannedStep, PlannedSync, StepKind};
 pub use error::{Error, ErrorKind, Result};
-pub use run::{Cascade, Explained, Report, RowChange, SyncReport, ValueChange};
+pub use run::{Cascade, Explained, Margin, Report, RowChange, SyncReport, ValueChange};
 pub use spec::{Mode, Spec, SpecBuilder, Strategy, SyncBuilder};

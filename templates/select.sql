@@ -1,4 +1,7 @@
-SELECT{{ hint }} {{ "DISTINCT " if distinct else "" }}{{ columns | commas(7) }}{{ " INTO " ~ into if into else "" }}
+SELECT{{ hint }} {{ "DISTINCT " if distinct else "" }}{{ columns | commas(7) }}
+{% if into %}
+INTO {{ into }}
+{% endif %}
 {% set rest %}
 {% if from %}
 FROM {{ from }}

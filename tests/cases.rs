@@ -33,6 +33,9 @@ struct Case {
     /// The case needs SQL that MySQL 5.7 lacks, in its own statements.
     #[serde(default)]
     modern: bool,
+    /// It expects ids that the server gives, which a dry run would use up.
+    #[serde(default)]
+    numbers_rows: bool,
     steps: Vec<Step>,
 }
 
@@ -125,9 +128,11 @@ impl Player<'_> {
         let (database, message) = (self.route.database, failure.to_string());
         let lacks = |(version, need): &(&str, &str)| message.contains(need) && database.version().starts_with(version);
         let is_old = [("5.7", "needs MySQL 8.0"), ("15.", "needs PostgreSQL 16")].iter().any(lacks);
-        let may_decline =
-            self.route.name == "single" && !self.case.single.iter().any(|engine| engine == database.engine);
-        is_old || may_decline && message.starts_with("exit 2") && message.contains("--format procedure")
+        let may_decline = self.route.name == "plain"
+            || self.route.name == "single" && !self.case.single.iter().any(|engine| engine == database.engine);
+        let is_declined =
+            may_decline && message.contains("--format procedure") || message.contains("a saved plan cannot");
+        is_old || message.starts_with("exit 2") && is_declined
     }
 
     fn assert_nothing_is_left(&self, expected: &Expected) {
@@ -135,6 +140,21 @@ impl Player<'_> {
             let left = self.route.plan(&CommandLine::parse_from(&expected.args).options).unwrap();
             assert!(!left.has_changes(), "after the script, a plan still counts {:?}", totals(&left));
         }
+    }
+
+    fn assert_dry_run_counts(&self, expected: &Expected, counts: [u64; 6]) {
+        let tables = self.route.database.tables();
+        match self.route.dry_run(&CommandLine::parse_from(&expected.args).options) {
+            Ok(report) if report.syncs.iter().all(|sync| sync.exact) => {
+                assert_eq!(totals(&report), counts, "the dry run")
+            }
+            Ok(report) => assert!(report.warnings[0].contains("left out"), "{:?}", report.warnings),
+            Err(error) => {
+                assert!(error.message.contains("dry run") || error.message.contains("needs"), "the dry run: {error}")
+            }
+        }
+        let is_new = |table: &String| !tables.contains(table) && table != "rowsync_lock";
+        assert_eq!(self.route.database.tables().into_iter().find(is_new), None, "the dry run left a table");
     }
 
     /// Returns false if the route has declined the case.
@@ -151,7 +171,10 @@ impl Player<'_> {
         ];
         let planned = (!self.route.is_printed() && expected.plan != Some(false))
             .then(|| self.route.plan(&CommandLine::parse_from(&expected.args).options));
-        assert_eq!(database.contents(), before, "a plan changed rows");
+        if self.route.name == "saved" && !self.route.undo && expected.exit.is_none() && !self.case.numbers_rows {
+            self.assert_dry_run_counts(expected, counts);
+        }
+        assert_eq!(database.contents(), before, "a plan or a dry run changed rows");
         match (self.sync(&expected.args), &expected.exit) {
             (Err(failure), _) if self.is_declined(&failure) => return false,
             // One statement refuses data that needs several, such as a swap.
@@ -161,6 +184,14 @@ impl Player<'_> {
                     && regex::Regex::new("rowsync: |duplicate key value").unwrap().is_match(&message) =>
             {
                 assert_eq!(database.contents(), before, "a refusal changed rows");
+                return false;
+            }
+            (Err(Failure::Server(message)), None)
+                if self.route.name == "plain"
+                    && regex::Regex::new("(?i)duplicate (key|entry)|unique constraint|id 0")
+                        .unwrap()
+                        .is_match(&message) =>
+            {
                 return false;
             }
             (Err(failure), None) => panic!("failed: {failure}"),
@@ -174,7 +205,7 @@ impl Player<'_> {
                 }
                 let says = expected.says.as_deref().unwrap_or_default();
                 // MariaDB's error inside one statement quotes only the start of the guard's purpose.
-                let is_mute = self.route.name == "single" && database.engine == "mariadb";
+                let is_mute = ["single", "plain"].contains(&self.route.name) && database.engine == "mariadb";
                 assert!(
                     is_mute || regex::Regex::new(&format!("(?i){says}")).unwrap().is_match(&failure.to_string()),
                     "the message lacks {says:?}: {failure}"
@@ -238,6 +269,9 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
         serde_yaml::to_string(&HashMap::from([("syncs", [sync])])).unwrap()
     });
     let text = example("spec.yaml").or(one_sync).unwrap_or_else(|| serde_yaml::to_string(&case.spec).unwrap());
+    if route == "plain" && text.contains("watermark") {
+        return Completion::ignored_with("this format reads past the watermark");
+    }
     let spec = match Spec::parse("job.yaml", &text.replace("{db}", &database.name)) {
         Ok(spec) => spec,
         Err(error) => {

@@ -60,6 +60,12 @@ impl DateFormat {
                 Item::Fixed(Fixed::ShortMonthName) => parsed.add(Unit::ShortMonthName),
                 Item::Fixed(Fixed::LongMonthName) => parsed.add(Unit::MonthName),
                 Item::Fixed(Fixed::LowerAmPm | Fixed::UpperAmPm) => parsed.add(Unit::HalfDay),
+                _ if format.contains("%i") || format.contains("%s") => {
+                    return Err(Error::invalid(format!(
+                        "`{format}` is in MySQL's notation, and rowsync reads strftime's"
+                    ))
+                    .help("write %M for minutes (not %i), %S for seconds (not %s), and %B for a month's name"));
+                }
                 _ => {
                     return Err(Error::invalid(format!("`{format}` has a directive that rowsync cannot read"))
                         .help("use %Y %y %m %b %B %d %e %H %I %p %M %S %f %F %T"));

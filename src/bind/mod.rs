@@ -172,7 +172,7 @@ fn bind_one(chosen: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundS
         spec: spec.clone(),
         soft_deletes: binder.soft_deletes(&track, watermark.as_ref())?,
         reject: spec.reject.as_ref().map(|reject| binder.reject(reject)).transpose().at("reject")?,
-        log: spec.log.as_ref().map(|log| binder.own_table(log)).transpose().at("log")?,
+        log: spec.log.as_ref().map(|log| own_table(log, catalog, reader)).transpose().at("log")?,
         pre_sql: hooks(&spec.pre_sql, reader, true).at("pre_sql")?,
         post_sql: hooks(&spec.post_sql, reader, true).at("post_sql")?,
         split_key: None,
@@ -216,8 +216,11 @@ pub fn hooks(statements: &List<Text>, reader: Reader, in_transaction: bool) -> R
 }
 
 fn no_such_column(table: &str, name: &str, columns: &[Column]) -> Error {
-    Error::invalid(format!("`{table}` has no column `{name}`"))
-        .suggest(name, columns.iter().map(|column| column.name.as_str()))
+    let error = Error::invalid(format!("`{table}` has no column `{name}`"));
+    if name.contains(',') {
+        return error.help(format!("several columns go in brackets: [{name}]"));
+    }
+    error.suggest(name, columns.iter().map(|column| column.name.as_str()))
 }
 
 fn require_column<'a>(table: &str, name: &str, columns: &'a [Column]) -> Result<&'a Column> {
@@ -225,14 +228,9 @@ fn require_column<'a>(table: &str, name: &str, columns: &'a [Column]) -> Result<
     find_column(columns, name).ok_or_else(|| no_such_column(table, name, columns))
 }
 
-impl Binder<'_> {
-    /// A table that rowsync creates if it is missing.
-    fn own_table(&self, written: &str) -> Result<TableName> {
-        let dialect = self.reader.dialect;
-        let written = parse_table_name(&self.reader.variables.expand(written)?)?;
-        Ok(self
-            .catalog
-            .find(&written, dialect)?
-            .map_or_else(|| self.catalog.place(&written, dialect), |table| table.name.clone()))
-    }
+/// A table that rowsync creates if it is missing.
+pub fn own_table(written: &str, catalog: &Catalog, reader: Reader) -> Result<TableName> {
+    let written = parse_table_name(&reader.variables.expand(written)?)?;
+    let found = catalog.find(&written, reader.dialect)?;
+    Ok(found.map_or_else(|| catalog.place(&written, reader.dialect), |table| table.name.clone()))
 }

@@ -117,7 +117,7 @@ impl Binder<'_> {
 
     pub(super) fn reject(&self, spec: &RejectSpec) -> Result<Reject> {
         self.reader.dialect.require(Can::Variables, "`reject`")?;
-        let into = self.own_table(&spec.into).at("into")?;
+        let into = super::own_table(&spec.into, self.catalog, self.reader).at("into")?;
         if let Some(table) = self.catalog.tables.get(&into) {
             for name in ["sync_name", "rejected_at", "reason", "row_data"] {
                 require_column(&into.name, name, &table.columns)

@@ -49,6 +49,13 @@ impl Binder<'_> {
         let mut source =
             Source { shards: Vec::new(), query: None, columns: Vec::new(), open: false, filter: None, selector: None };
         let key = if spec.tables.is_some() { "tables" } else { "table" };
+        let is_query = |text: &&Text| {
+            let mut words = text.trim_start_matches('(').split_whitespace().map(str::to_lowercase);
+            words.next().is_some_and(|first| first == "select" || first == "with") && words.nth(1).is_some()
+        };
+        if spec.table.as_ref().filter(is_query).is_some() {
+            bail!(key, "`source` names a table, and this is a query"; "write source: {{query: SELECT …}}, or put `query:` on a line of its own below `source:`");
+        }
         for (label, written) in listed_tables(spec.table.as_ref(), spec.tables.as_ref(), self.reader.variables)? {
             let table = match self.catalog.find(&written, dialect).at(key)? {
                 Some(table) => table,

@@ -1,16 +1,16 @@
 //! The command line. Help, the man page and completions all come from here.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use rowsync::{Mode, Offline, Options, PlanOptions, SqlOptions};
+use rowsync::{Mode, Offline, Options, PlanOptions, RunOptions, SqlOptions};
 
 const EXIT_CODES: &str = "Exit codes:
   0  done
   1  the database or the connection failed; no synced row changed
   2  the command or the spec is wrong; nothing ran
-  3  a guard refused the data; no synced row changed
-  4  plan --exit-code found differences
+  3  a guard refused the data, or a saved plan is stale; no synced row changed
+  4  plan --exit-code found differences, or status a run that failed or is too old
   5  another run holds the target
   6  failed after part of the work was committed, or the commit's fate is unknown";
 
@@ -84,7 +84,20 @@ pub enum Command {
         printing: SqlOptions,
     },
     /// Make the targets follow their sources
-    Run(OnSpec),
+    Run {
+        #[command(flatten)]
+        on: OnSpec,
+        #[command(flatten)]
+        way: RunOptions,
+    },
+    /// Show each sync's last run, its watermark, and what undo would revert
+    Status {
+        #[command(flatten)]
+        on: OnSpec,
+        /// Exit with 4 if a last run is older than this, such as 26h
+        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+        max_age: Option<Duration>,
+    },
     /// Revert the last run that changed anything, for syncs with `backup`
     Undo(OnSpec),
     /// Print shell completions, the man page, or the JSON Schema of a spec

@@ -18,13 +18,14 @@ pub fn show(folder: &Path, json: bool) -> Result<()> {
     fruit.add_rows(rows);
     let file = tour.spec_file.display();
     let sections = [
-        (format!("$ cat {file}"), tour.spec_text),
         (format!("$ rowsync plan {file} --rows 10"), output::report(&tour.plan, false)),
-        (format!("$ rowsync sql {file}"), tour.script),
         (format!("$ rowsync run {file}"), output::report(&tour.run, true)),
         ("The table fruit now:".into(), format!("{fruit}\n")),
     ];
     sections.iter().for_each(|(title, text)| print(&format!("{}\n{text}\n", style(title).bold().cyan())));
+    print(&format!("The spec:            {file}\n"));
+    print(&format!("Its SQL, for review: {}\n", tour.script_file.display()));
+    print(&format!("The plan as a page:  {}\n\n", tour.page_file.display()));
     print(&format!("Change fruit_feed in {}, then try `rowsync plan {file} --rows 10`.\n", tour.database.display()));
     Ok(())
 }

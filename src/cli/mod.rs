@@ -4,6 +4,7 @@ mod args;
 mod demo;
 mod output;
 mod progress;
+mod status;
 
 use std::{io::Write, sync::Arc};
 
@@ -16,7 +17,7 @@ use rowsync::{Options, Report, Result, Spec};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-const FOUND_DIFFERENCES: u8 = 4;
+const NEEDS_A_LOOK: u8 = 4;
 
 pub fn main() -> u8 {
     let Cli { command, json, verbose } = Cli::parse();
@@ -51,9 +52,24 @@ fn execute(command: Command, json: bool) -> Result<u8> {
         Command::Plan { on, shown, exit_code } => {
             let report = attended(on, |spec, options| rowsync::plan(spec, options, &shown))?;
             let code = print_report(&report, false, json);
-            return Ok(if code == 0 && exit_code && report.has_changes() { FOUND_DIFFERENCES } else { code });
+            let saved = shown.out.iter().filter(|_| code == 0);
+            saved.chain(&shown.html).for_each(|file| output::print_aside(&format!("Wrote {}\n", file.display())));
+            return Ok(if code == 0 && exit_code && report.has_changes() { NEEDS_A_LOOK } else { code });
         }
-        Command::Run(on) => return Ok(print_report(&attended(on, rowsync::run)?, true, json)),
+        Command::Run { on, way } => {
+            let report = attended(on, |spec, options| rowsync::run_with(spec, options, &way))?;
+            return Ok(print_report(&report, !way.dry_run, json));
+        }
+        Command::Status { on, max_age } => {
+            let found = rowsync::status(&Spec::load(&on.spec)?, &on.options, max_age)?;
+            if json {
+                print_json(&output::success(&found))
+            } else {
+                print(&status::describe(&found))
+            }
+            found.warnings.iter().for_each(|warning| output::warn(warning));
+            return Ok(if found.is_well() { 0 } else { NEEDS_A_LOOK });
+        }
         Command::Undo(on) => return Ok(print_report(&attended(on, rowsync::undo)?, true, json)),
         Command::Generate { what } => print(&generate(what)),
     }

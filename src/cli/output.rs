@@ -69,7 +69,7 @@ pub fn failure(error: &Error, body: Value) -> Value {
 }
 
 /// Values come from tables, and must not steer the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.to_string() }).collect()
 }
 
@@ -87,31 +87,59 @@ pub fn findings(findings: &Findings) -> String {
     syncs.chain(findings.warnings.iter().map(|warning| format!("{} {warning}\n", style("warning:").yellow()))).collect()
 }
 
-pub fn report(report: &Report, has_run: bool) -> String {
+fn counts(sync: &SyncReport) -> [u64; 6] {
+    [sync.inserted, sync.updated, sync.deleted, sync.skipped, sync.rejected, sync.cascaded]
+}
+
+/// A row for each sync that has something to tell, one for the others, and their totals.
+fn summary(syncs: &[SyncReport], has_run: bool) -> Table {
     let titles = if has_run {
         ["inserted", "updated", "deleted", "skipped", "rejected", "cascaded"]
     } else {
         ["insert", "update", "delete", "skip", "reject", "cascade"]
     };
-    let counts =
-        |sync: &SyncReport| [sync.inserted, sync.updated, sync.deleted, sync.skipped, sync.rejected, sync.cascaded];
-    let shown =
-        (0..titles.len()).filter(|&at| at < 3 || report.syncs.iter().any(|sync| counts(sync)[at] > 0)).collect_vec();
-    let mut summary =
-        table(["sync"].into_iter().chain(shown.iter().map(|&at| titles[at])).chain(["strategy"]).map(str::to_owned));
-    for sync in &report.syncs {
-        let counts = shown.iter().map(|&at| format!("{}{}", if sync.exact { "" } else { "~" }, counts(sync)[at]));
-        let strategy = format!("{:?}: {}", sync.strategy, sync.strategy_reason).to_lowercase();
-        summary.add_row([sync.name.clone()].into_iter().chain(counts).chain([strategy]).collect_vec());
+    let shown = (0..titles.len()).filter(|&at| at < 3 || syncs.iter().any(|sync| counts(sync)[at] > 0)).collect_vec();
+    let mut summary = table(
+        ["sync"]
+            .into_iter()
+            .chain(shown.iter().map(|&at| titles[at]))
+            .chain(["seconds", "strategy"])
+            .map(str::to_owned),
+    );
+    let mut add = |name: String, syncs: &[&SyncReport], strategy: String| {
+        let about = if syncs.iter().all(|sync| sync.exact) { "" } else { "~" };
+        let sums = shown.iter().map(|&at| format!("{about}{}", syncs.iter().map(|sync| counts(sync)[at]).sum::<u64>()));
+        let seconds = format!("{:.2}", syncs.iter().map(|sync| sync.seconds).sum::<f64>());
+        summary.add_row([name].into_iter().chain(sums).chain([seconds, strategy]).collect_vec());
+    };
+    let quiet = Some(syncs.iter().filter(|sync| sync.is_quiet()).collect_vec()).filter(|quiet| quiet.len() > 1);
+    for sync in syncs.iter().filter(|sync| quiet.is_none() || !sync.is_quiet()) {
+        add(sync.name.clone(), &[sync], format!("{:?}: {}", sync.strategy, sync.strategy_reason).to_lowercase());
+    }
+    if let Some(quiet) = &quiet {
+        add(format!("{} unchanged", quiet.len()), quiet, String::new());
+    }
+    if syncs.len() > quiet.map_or(1, |quiet| quiet.len()) {
+        add("total".into(), &syncs.iter().collect_vec(), String::new());
     }
     summary
         .column_iter_mut()
         .skip(1)
-        .take(shown.len())
+        .take(shown.len() + 1)
         .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    let mut text = format!("{summary}\n");
+    summary
+}
+
+pub fn report(report: &Report, has_run: bool) -> String {
+    let mut text = format!("{}\n", summary(&report.syncs, has_run));
+    if report.dry_run {
+        text.push_str("This was a dry run: everything is rolled back\n");
+    }
     if report.syncs.iter().any(|sync| !sync.exact) {
-        text.push_str("~ depends on pre_sql or an earlier sync, which a plan does not run\n");
+        text.push_str(match report.dry_run {
+            true => "~ depends on a hook that was left out\n",
+            false => "~ depends on pre_sql or an earlier sync, which a plan does not run. `run --dry-run` does\n",
+        });
     }
     for sync in &report.syncs {
         text.extend(sync.cascades.iter().map(|cascade| {

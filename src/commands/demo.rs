@@ -19,9 +19,9 @@ const APPLICATION_ID: &str = "1919907699";
 pub struct Tour {
     pub database: PathBuf,
     pub spec_file: PathBuf,
-    pub spec_text: String,
     pub plan: Report,
-    pub script: String,
+    pub script_file: PathBuf,
+    pub page_file: PathBuf,
     pub run: Report,
     /// The target afterwards, under the names of its columns.
     pub rows: Vec<Vec<String>>,
@@ -30,6 +30,7 @@ pub struct Tour {
 /// Writes a database and a spec into `folder`, and syncs them.
 pub fn tour(folder: &Path) -> Result<Tour> {
     let (database, spec_file) = (folder.join("fruit.db"), folder.join("fruit.yaml"));
+    let (script_file, page_file) = (folder.join("fruit.sql"), folder.join("fruit.html"));
     let failed = |cause: &dyn std::fmt::Display| {
         Error::new(ErrorKind::Failed, format!("cannot write the demo to {}: {cause}", folder.display()))
     };
@@ -37,10 +38,14 @@ pub fn tour(folder: &Path) -> Result<Tour> {
     let url = format!("sqlite://{}", std::path::absolute(&database).map_err(|cause| failed(&cause))?.display());
     let spec_text = format!("url: {}\n{SPEC}", serde_json::json!(url));
     let is_foreign_spec = std::fs::read_to_string(&spec_file).is_ok_and(|text| !text.ends_with(SPEC));
-    if is_foreign_spec || database.exists() && query("PRAGMA application_id")?[1][0] != APPLICATION_ID {
+    let is_foreign_script = std::fs::read_to_string(&script_file).is_ok_and(|text| !text.starts_with("-- rowsync: "));
+    if is_foreign_spec
+        || is_foreign_script
+        || database.exists() && query("PRAGMA application_id")?[1][0] != APPLICATION_ID
+    {
         let folder = folder.display();
         return Err(Error::invalid(format!(
-            "{folder} has a fruit.db or fruit.yaml that the demo would overwrite: name another folder"
+            "{folder} has a fruit.db, fruit.yaml or fruit.sql that the demo would overwrite: name another folder"
         )));
     }
     // An empty file is an empty database.
@@ -49,11 +54,13 @@ pub fn tour(folder: &Path) -> Result<Tour> {
     query(&format!("PRAGMA application_id = {APPLICATION_ID}; {TABLES}"))?;
 
     let (spec, options) = (Spec::load(&spec_file)?, Options::default());
-    let plan = super::plan(&spec, &options, &PlanOptions { rows: 10, ..PlanOptions::default() })?;
-    let script = super::sql(&spec, &options, &SqlOptions::default())?;
+    let shown = PlanOptions { rows: 10, html: Some(page_file.clone()), ..PlanOptions::default() };
+    let plan = super::plan(&spec, &options, &shown)?;
+    std::fs::write(&script_file, super::sql(&spec, &options, &SqlOptions::default())?)
+        .map_err(|cause| failed(&cause))?;
     let run = super::run(&spec, &options)?;
     let rows = query("SELECT id, name, sales, change_type, changed_at FROM fruit ORDER BY id")?;
-    Ok(Tour { database, spec_file, spec_text, plan, script, run, rows })
+    Ok(Tour { database, spec_file, plan, script_file, page_file, run, rows })
 }
 
 /// The names of the columns, and then the rows.

@@ -103,9 +103,16 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
                 ));
             }
         }
+        (_, None) if !sources.is_empty() && names[1].schema.is_empty() => {
+            lines.insert(3, format!("  create: true  # {target} has no tables yet: each is made with its key alone"));
+            for from in sources.iter().filter(|table| !table.is_view) {
+                let to = TableName { schema: names[1].name.clone(), name: from.name.name.clone() };
+                lines.extend(sync(&from.name.as_written(), &to.as_written(), from, &as_created(from), mode));
+            }
+        }
         (Some(from), Some(to)) => lines.extend(sync(source, target, &from, &to, mode)),
         (Some(from), None) if targets.is_empty() => {
-            lines.extend(sync(source, target, &from, &from, mode));
+            lines.extend(sync(source, target, &from, &as_created(&from), mode));
             lines.push("    create: true  # the target does not exist yet".into());
         }
         (found, _) => {
@@ -120,6 +127,11 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
         }
     }
     Ok(lines.join("\n") + "\n")
+}
+
+/// What `create` makes of a source.
+fn as_created(source: &Table) -> Table {
+    Table { triggers: Vec::new(), non_transactional: None, ..source.clone() }
 }
 
 fn yaml(text: &str) -> String {

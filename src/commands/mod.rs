@@ -4,27 +4,35 @@ mod check;
 #[cfg(feature = "cli")]
 pub mod demo;
 mod drift;
+mod dry_run;
 mod explain;
 mod init;
+mod journal;
 mod options;
+mod review;
 mod rights;
+mod run;
+mod saved_plan;
 mod server;
+mod status;
 mod workspace;
 
 pub use check::{Findings, check};
 pub use init::init;
 pub use options::*;
+pub use run::{run, run_with, undo};
+pub use status::{LoggedRun, Status, SyncStatus, Undoable, status};
 use workspace::{Needs, Workspace};
 
 use crate::{
-    bind::parse_table_name,
+    bind::{BoundSync, parse_table_name},
     dialect::Can,
     emit::{Format, Plan, Script},
     error::{Error, ErrorKind, Result},
-    plan::{Intent, Settings},
+    plan::{Form, Intent, Settings},
     run::Report,
     schema::TableName,
-    spec::Spec,
+    spec::{Mode, Spec},
 };
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -32,15 +40,15 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     runtime.map_err(|cause| Error::new(ErrorKind::Failed, format!("cannot start: {cause}")))?.block_on(work)
 }
 
-/// Opens a workspace for `work`, closes it after, and points errors at the spec.
-fn in_workspace<T>(
+/// Connects for `work`, closes after it, and points errors at the spec.
+fn connected<T>(
     spec: &Spec,
     options: &Options,
-    needs: Needs,
+    needs: &Needs,
     work: impl AsyncFnOnce(&mut Workspace) -> Result<T>,
 ) -> Result<T> {
     let outcome = block_on(async {
-        let mut workspace = Workspace::open(spec, options, needs).await?;
+        let mut workspace = Workspace::connect(spec, options, needs).await?;
         let outcome = work(&mut workspace).await;
         workspace.close().await;
         outcome
@@ -48,14 +56,37 @@ fn in_workspace<T>(
     outcome.map_err(|error| spec.locate(error))
 }
 
+/// The same, with the syncs bound.
+fn in_workspace<T>(
+    spec: &Spec,
+    options: &Options,
+    needs: Needs,
+    work: impl AsyncFnOnce(&mut Workspace) -> Result<T>,
+) -> Result<T> {
+    connected(spec, options, &needs.clone(), async |workspace| {
+        workspace.bind(needs).await?;
+        work(workspace).await
+    })
+}
+
 /// Counts what a run would do. It needs SELECT rights alone, unless it stores the comparison.
 pub fn plan(spec: &Spec, options: &Options, shown: &PlanOptions) -> Result<Report> {
     let into = shown.into.as_deref().map(parse_table_name).transpose()?;
+    let is_reviewed = shown.out.is_some() || shown.html.is_some();
+    review::check_destinations(shown)?;
+    let rollback =
+        shown.html.as_ref().and_then(|_| sql(spec, options, &SqlOptions { undo: true, ..SqlOptions::default() }).ok());
     in_workspace(spec, options, Needs { also: into.clone(), ..Needs::default() }, async |workspace| {
         let into = into.map(|written| comparison_table(workspace, &written)).transpose()?;
-        let settings = Settings { sample_rows: shown.rows, into, ..workspace.settings(Intent::Count) };
+        let settings = Settings {
+            sample_rows: shown.rows,
+            into,
+            measures: is_reviewed,
+            takes_digests: shown.out.is_some(),
+            ..workspace.settings(Intent::Count)
+        };
         let program = workspace.compile(&settings)?;
-        let mut report = workspace.carry_out(&program, &settings).await?;
+        let mut report = workspace.carry_out(&program, &settings, &[]).await?;
         for sync in &mut report.syncs {
             // Half of the sample goes to deletes if there are enough of both kinds.
             let deletes = sync.rows.iter().filter(|row| row.change == "delete").count();
@@ -65,6 +96,9 @@ pub fn plan(spec: &Spec, options: &Options, shown: &PlanOptions) -> Result<Repor
         }
         if shown.explain {
             explain::add_plans(workspace, &mut report).await?;
+        }
+        if is_reviewed {
+            review::write(workspace, &mut report, shown, rollback).await?;
         }
         Ok(report)
     })
@@ -89,37 +123,12 @@ fn comparison_table(workspace: &Workspace, written: &TableName) -> Result<TableN
     }
 }
 
-/// Makes the targets follow their sources.
-pub fn run(spec: &Spec, options: &Options) -> Result<Report> {
-    in_workspace(spec, options, Needs::default(), async |workspace| {
-        let (mut settings, mut program) = workspace.compile_run()?;
-        // One connection can do with temporary tables, and the direct strategy with none.
-        let alone = Settings {
-            workers: 1,
-            shares: settings.shares && !workspace.printer.dialect.can(Can::StableReads),
-            ..settings.clone()
-        };
-        for humbler in [alone.clone(), Settings { may_create: false, ..alone }] {
-            if program.cleanup.is_empty() || rights::barred_schema(workspace, &program).await.is_none() {
-                break;
-            }
-            settings = humbler;
-            program = workspace.compile(&settings)?;
-        }
-        workspace.carry_out(&program, &settings).await
-    })
-}
-
-/// Reverts the last run that changed anything, for the syncs that have `backup`.
-pub fn undo(spec: &Spec, options: &Options) -> Result<Report> {
-    in_workspace(spec, options, Needs::default(), async |workspace| {
-        // The run to undo is named by a variable, which other connections would not have.
-        let settings =
-            Settings { allow_mass_delete: true, workers: 1, shares: false, ..workspace.settings(Intent::Run) };
-        workspace.reverse(&settings)?;
-        let program = workspace.compile(&settings)?;
-        workspace.carry_out(&program, &settings).await
-    })
+/// Statements without a session compare everything, and keep no log.
+fn without_state(sync: &mut BoundSync, options: &Options) {
+    if sync.watermark.take().is_some_and(|mark| mark.refresh_mirrors && options.full_refresh) {
+        sync.mode = Mode::Mirror;
+    }
+    sync.log = None;
 }
 
 /// The SQL that does what `run` does. It changes nothing.
@@ -131,19 +140,32 @@ pub fn sql(spec: &Spec, options: &Options, printing: &SqlOptions) -> Result<Stri
             *format == Format::Procedure && workspace.printer.dialect.can(Can::ProcedureInheritsTransaction);
         let has_snapshot =
             workspace.printer.dialect.can(Can::StableReads) || !workspace.printer.dialect.can(Can::Variables);
+        let form = match format {
+            Format::Script => Form::Script,
+            Format::Statements | Format::Procedure => Form::Steps,
+            Format::Single => Form::Single,
+            Format::Plain => Form::Plain,
+            Format::Checks => Form::Checks,
+        };
         let mut settings = Settings {
             owns_transaction: !no_transaction && !inherits_transaction,
             names_variables: !options.vars.is_empty() || !params.is_empty(),
-            copies_sources: *one_instant && !has_snapshot && *format != Format::Single,
-            counts_steps: *format == Format::Script,
-            single_statement: *format == Format::Single,
-            ..workspace.settings(Intent::Print)
+            copies_sources: *one_instant && !has_snapshot && !form.is_stateless(),
+            form,
+            ..workspace.settings(if form == Form::Checks { Intent::Count } else { Intent::Print })
         };
+        if matches!(form, Form::Plain | Form::Checks) {
+            if *undo || *one_instant {
+                return Err(Error::invalid("--undo and --one-instant take a session").help("use --format script"));
+            }
+            settings.shares = false;
+            workspace.syncs.iter_mut().for_each(|sync| without_state(sync, options));
+        }
         if *undo {
             settings.allow_mass_delete = true;
             workspace.reverse(&settings)?;
         }
-        if !settings.single_statement {
+        if !matches!(form, Form::Single | Form::Plain) {
             drift::guard_against(workspace, &settings).await?;
         }
         let program = workspace.compile(&settings)?;
@@ -163,6 +185,6 @@ pub fn sql(spec: &Spec, options: &Options, printing: &SqlOptions) -> Result<Stri
 /// The steps that `run` would take, with their SQL and their hazards. It changes nothing.
 pub fn compile(spec: &Spec, options: &Options, offline: &Offline) -> Result<Plan> {
     in_workspace(spec, options, Needs { offline: Some(offline), ..Needs::default() }, async |workspace| {
-        Ok(Plan::of(&workspace.compile_run()?.1, &workspace.printer))
+        Ok(Plan::of(&workspace.compile_run(workspace.settings(Intent::Run))?.1, &workspace.printer))
     })
 }

@@ -83,6 +83,27 @@ pub struct PlanOptions {
     /// Show the server's plan for each step
     #[cfg_attr(feature = "cli", arg(long))]
     pub explain: bool,
+    /// Save the plan, for `run --plan`
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub out: Option<PathBuf>,
+    /// Write the plan as one page, for review
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub html: Option<PathBuf>,
+    #[doc(hidden)]
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub more_to_come: MoreToCome,
+}
+
+/// Other ways to run.
+#[derive(Clone, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub struct RunOptions {
+    /// Run only what `plan --out` saved in this file
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub plan: Option<PathBuf>,
+    /// Run every sync, report exact counts, and roll back
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub dry_run: bool,
     #[doc(hidden)]
     #[cfg_attr(feature = "cli", arg(skip))]
     pub more_to_come: MoreToCome,

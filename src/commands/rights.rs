@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Workspace;
 use crate::{
+    dialect::Dialect,
     error::{Error, Result},
     plan::{Creation, Program, Right},
     schema::Table,
@@ -25,10 +26,54 @@ fn probe(table: &Table, right: Right) -> Option<Statement> {
     })
 }
 
+async fn account(workspace: &mut Workspace<'_>) -> Result<Option<String>> {
+    let Some(query) = workspace.printer.dialect.spell.account.clone() else { return Ok(None) };
+    workspace.connection().fetch_one(query.text()).await
+}
+
+fn grant_on(table: &TableName, rights: &str, account: &str, dialect: &Dialect) -> String {
+    let name = [&table.schema, &table.name].map(|part| quoted_name(part, dialect)).join(".");
+    format!("GRANT {rights} ON {name} TO {account};")
+}
+
+/// The statements that give this account all that the program needs.
+pub async fn grants(workspace: &mut Workspace<'_>, program: &Program) -> Result<Vec<String>> {
+    let Some(account) = account(workspace).await? else { return Ok(Vec::new()) };
+    let spell = workspace.printer.dialect.spell.clone();
+    let database = spell.current_database.map(|name| workspace.printer.select(&Select::value(name.of([]))));
+    let database = match database {
+        Some(query) => workspace.connection().fetch_one(&query).await?,
+        None => None,
+    };
+    let (printer, to) = (&workspace.printer, word(&account));
+    let existing = program.rights.iter().filter(|(table, _)| workspace.catalog.has(table)).chunk_by(|(table, _)| table);
+    let on_table = |(table, rights): (&TableName, _)| {
+        grant_on(
+            table,
+            &Iterator::map(rights, |(_, right): &(TableName, Right)| right).join(", "),
+            &account,
+            &printer.dialect,
+        )
+    };
+    let on_tables = existing.into_iter().map(on_table).collect_vec();
+    let on_schemas = program.creates.iter().filter_map(|(schema, creation)| match creation {
+        Creation::Temporary => {
+            let names = [schema, database.as_ref().unwrap_or(schema)].map(|name| identifier(name));
+            Some(spell.grant_temporary.as_ref()?.of([&names[0], &names[1], &to]))
+        }
+        _ => Some(spell.grant_create.as_ref()?.of([&identifier(schema), &to])),
+    });
+    let on_sequences = program
+        .sequences
+        .iter()
+        .filter_map(|schema| Some(spell.grant_sequences.as_ref()?.of([&identifier(schema), &to])));
+    let spelled = on_schemas.chain(on_sequences).map(|grant| format!("{};", printer.expr(&grant)));
+    Ok(on_tables.into_iter().chain(spelled).unique().collect())
+}
+
 /// An error for each table or schema on which rights are missing, with the GRANT that gives them.
 pub async fn missing(workspace: &mut Workspace<'_>, program: &Program) -> Result<Vec<Error>> {
-    let Some(account) = workspace.printer.dialect.spell.account.clone() else { return Ok(Vec::new()) };
-    let account = workspace.connection().fetch_one(account.text()).await?.unwrap_or_default();
+    let Some(account) = account(workspace).await? else { return Ok(Vec::new()) };
     if let Some(use_schema) = program.use_schema.as_ref().map(|statement| workspace.printer.statement(statement)) {
         workspace.connection().execute(&use_schema).await?;
     }
@@ -45,9 +90,8 @@ pub async fn missing(workspace: &mut Workspace<'_>, program: &Program) -> Result
     let (printer, dialect) = (&workspace.printer, &workspace.printer.dialect);
     let on_tables = missing.chunk_by(|a, b| a.0 == b.0).map(|rights| {
         let (table, rights) = (rights[0].0, rights.iter().map(|(_, right)| right).join(", "));
-        let name = [&table.schema, &table.name].map(|part| quoted_name(part, dialect)).join(".");
         Error::invalid(format!("this account lacks {rights} on {}", table.label(&printer.home)))
-            .help(format!("GRANT {rights} ON {name} TO {account};"))
+            .help(grant_on(table, &rights, &account, dialect))
     });
     let on_schema = barred_schema.zip(dialect.spell.grant_create.as_ref()).map(|(schema, grant)| {
         let grant = printer.expr(&grant.of([&identifier(schema), &word(&account)]));

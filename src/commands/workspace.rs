@@ -2,35 +2,46 @@
 
 use std::cell::OnceCell;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Offline, Options, server::Server};
+use super::{
+    Offline, Options,
+    dry_run::{self, LeftOut},
+    server::Server,
+};
 use crate::{
     bind::{self, BoundSync, Chosen, Reader},
     db::{Address, Connection},
     dialect::{Can, Dialect},
     emit::Printer,
     error::{At, Result, bail},
-    plan::{self, Context, Frame, Instant, Intent, Program, Settings},
-    run::{Control, Report, Runner, Throttle},
+    plan::{self, Context, Form, Frame, Instant, Intent, Program, Settings},
+    run::{Approved, Control, Report, Runner, Throttle},
     schema::{Catalog, Origin, TableName, Wanted, same_name},
-    spec::{Spec, Variables, read_bytes},
+    spec::{Spec, Variable, Variables, read_bytes},
+    sql::{Expr, Node, concat, message, text},
 };
 
 const MAX_SCHEMA_BYTES: usize = 64 << 20;
+/// Stands for a secret.
+pub const HIDDEN: &str = "***";
 
 pub struct Workspace<'a> {
+    pub spec: &'a Spec,
     pub options: &'a Options,
     pub server: Option<Server>,
     pub printer: Printer,
     pub catalog: Catalog,
     pub syncs: Vec<BoundSync>,
     pub frame: Frame,
+    /// What a dry run cannot do.
+    pub left_out: Vec<LeftOut>,
     variables: Variables,
 }
 
 /// What a command needs of a workspace.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Needs<'a> {
     pub offline: Option<&'a Offline>,
     pub parameters: &'a [String],
@@ -38,6 +49,7 @@ pub struct Needs<'a> {
     pub without_sizes: bool,
     /// A further table to look up.
     pub also: Option<TableName>,
+    pub dry_run: bool,
 }
 
 fn offline_catalog(offline: &Offline, dialect: &Dialect, wanted: &Wanted) -> Result<Catalog> {
@@ -46,34 +58,52 @@ fn offline_catalog(offline: &Offline, dialect: &Dialect, wanted: &Wanted) -> Res
 }
 
 impl<'a> Workspace<'a> {
-    pub async fn open(spec: &Spec, options: &'a Options, needs: Needs<'_>) -> Result<Self> {
-        let (document, online) = (&spec.document, Offline::default());
-        let variables = Variables::new(document, &options.vars, needs.parameters)?;
-        let offline = needs.offline.unwrap_or(&online);
-        let (mut server, mut printer) = match &offline.dialect {
-            Some(dialect) => (None, Printer::new(Dialect::load(dialect, offline.server_version.as_deref())?)),
-            None => {
-                let in_spec = document.url.as_ref().map(|url| variables.expand(url));
+    /// Connected, unless it is offline, but with no sync bound yet.
+    pub async fn connect(spec: &'a Spec, options: &'a Options, needs: &Needs<'_>) -> Result<Self> {
+        let variables = Variables::new(&spec.document, &options.vars, needs.parameters)?;
+        let (server, printer) = match needs.offline {
+            Some(Offline { dialect: Some(dialect), server_version, .. }) => {
+                (None, Printer::new(Dialect::load(dialect, server_version.as_deref())?))
+            }
+            _ => {
+                let in_spec = spec.document.url.as_ref().map(|url| variables.expand(url));
                 let (server, printer) = Server::connect(options.url.as_deref(), in_spec).await?;
                 (Some(server), printer)
             }
         };
-        let reader = Reader { dialect: &printer.dialect, variables: &variables };
+        let frame = Frame {
+            settings: session_settings(spec, &printer)?,
+            spec_hash: spec.hash(),
+            variables: variables_for_log(spec, &variables),
+            ..Frame::default()
+        };
+        let (catalog, syncs) = Default::default();
+        Ok(Self { spec, options, server, printer, catalog, syncs, frame, variables, left_out: Vec::new() })
+    }
+
+    pub fn reader(&self) -> Reader<'_> {
+        Reader { dialect: &self.printer.dialect, variables: &self.variables }
+    }
+
+    pub async fn bind(&mut self, needs: Needs<'_>) -> Result<()> {
+        let Self { spec, options, server, printer, variables, .. } = self;
+        let (document, online) = (&spec.document, Offline::default());
+        let offline = needs.offline.unwrap_or(&online);
+        let reader = Reader { dialect: &printer.dialect, variables };
         bind::check_variables(document, &options.vars, reader)?;
         let chosen = bind::choose(document, &options.only, reader)?;
         let pre_sql = bind::hooks(&document.pre_sql, reader, false).at("pre_sql")?;
-        let post_sql = bind::hooks(&document.post_sql, reader, false).at("post_sql")?;
-        let settings = session_settings(spec, &printer)?;
+        let mut post_sql = bind::hooks(&document.post_sql, reader, false).at("post_sql")?;
 
         let mut wanted = bind::wanted(&chosen, reader);
         wanted.tables.extend(needs.also);
-        let mut catalog = match &mut server {
-            Some(server) => Catalog::read(&mut server.connection, &printer, &wanted).await?,
+        let mut catalog = match server {
+            Some(server) => Catalog::read(&mut server.connection, printer, &wanted).await?,
             None => offline_catalog(offline, &printer.dialect, &wanted)?,
         };
         let needs_sizes = !needs.without_sizes && (options.full_refresh || !chosen.iter().all(Chosen::reads_little));
         if let Some(server) = server.as_mut().filter(|_| needs_sizes) {
-            catalog.measure(&mut server.connection, &printer, &wanted).await?;
+            catalog.measure(&mut server.connection, printer, &wanted).await?;
         }
         if catalog.origin != Origin::Spec {
             let created =
@@ -83,12 +113,33 @@ impl<'a> Workspace<'a> {
         bind::settle_heirs(&mut catalog, document, reader);
 
         let mut syncs = bind::bind(&chosen, &catalog, reader)?;
-        let (pre_sql, clearing) = bind::split_off_clearing(pre_sql, &syncs, &catalog, reader).at("pre_sql")?;
+        let (mut pre_sql, mut clearing) = bind::split_off_clearing(pre_sql, &syncs, &catalog, reader).at("pre_sql")?;
+        if needs.dry_run {
+            self.left_out = dry_run::prepare(&mut syncs, [&mut pre_sql, &mut clearing, &mut post_sql])?;
+        }
         syncs = bind::arrange(syncs, clearing, &catalog);
         let is_named = |home: &&String| wanted.tables.iter().any(|table| same_name(&table.schema, home));
         printer.home = catalog.search_path.first().filter(|home| !is_named(home)).cloned().unwrap_or_default();
-        let frame = Frame { pre_sql, post_sql, settings, ..Frame::default() };
-        Ok(Self { options, server, printer, catalog, syncs, frame, variables })
+        (self.catalog, self.syncs, self.frame.pre_sql, self.frame.post_sql) = (catalog, syncs, pre_sql, post_sql);
+        Ok(())
+    }
+
+    /// The variables as they may be shown and stored.
+    pub fn shown_variables(&self) -> IndexMap<String, String> {
+        let shown = |(name, variable): (&String, &Variable)| match variable {
+            Variable::Value(value) if !self.spec.is_secret(name) => (name.clone(), value.to_string()),
+            _ => (name.clone(), HIDDEN.into()),
+        };
+        self.variables.iter().map(shown).collect()
+    }
+
+    /// `sql` without the values of secret variables.
+    pub fn without_secrets(&self, sql: &str) -> String {
+        let secrets = self.variables.iter().filter(|(name, _)| self.spec.is_secret(name));
+        secrets.fold(sql.to_owned(), |sql, (_, secret)| match secret {
+            Variable::Value(value) => sql.replace(&self.printer.expr(&value.literal()), &format!("'{HIDDEN}'")),
+            Variable::Open => sql,
+        })
     }
 
     pub fn settings(&self, intent: Intent) -> Settings {
@@ -119,11 +170,19 @@ impl<'a> Workspace<'a> {
             owns_transaction: true,
             may_create: true,
             names_variables: !options.vars.is_empty(),
-            single_statement: false,
-            counts_steps: false,
+            form: Form::Steps,
+            rolls_back: false,
+            takes_digests: false,
+            measures: false,
             sample_rows: 0,
             into: None,
         }
+    }
+
+    /// The same with one connection.
+    pub fn alone(&self, settings: &Settings) -> Settings {
+        let shares = settings.shares && !self.printer.dialect.can(Can::StableReads);
+        Settings { workers: 1, shares, ..settings.clone() }
     }
 
     pub fn context<'s>(&'s self, settings: &'s Settings) -> Context<'s> {
@@ -135,8 +194,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// The program of a run. Workers take part only where they can read the same instant as the transaction.
-    pub fn compile_run(&self) -> Result<(Settings, Program)> {
-        let settings = self.settings(Intent::Run);
+    pub fn compile_run(&self, settings: Settings) -> Result<(Settings, Program)> {
         match self.compile(&settings)? {
             Program { instant: Instant::Lacking, .. } => {
                 let alone = Settings { shares: false, ..settings };
@@ -152,8 +210,7 @@ impl<'a> Workspace<'a> {
         tables.into_iter().for_each(|table| self.catalog.add(table.into()));
         let chosen =
             syncs.iter().map(|(name, spec)| Chosen { path: "syncs".into(), name: name.clone(), spec }).collect_vec();
-        let mut syncs =
-            bind::bind(&chosen, &self.catalog, Reader { dialect: &self.printer.dialect, variables: &self.variables })?;
+        let mut syncs = bind::bind(&chosen, &self.catalog, self.reader())?;
         syncs.iter_mut().for_each(|sync| sync.source.selector = Some((column.clone(), run.clone())));
         self.syncs = bind::arrange(syncs, Vec::new(), &self.catalog);
         self.frame = Frame { settings: std::mem::take(&mut self.frame.settings), ..frame };
@@ -164,7 +221,7 @@ impl<'a> Workspace<'a> {
         &mut self.server.as_mut().expect("only `sql`, `check` and `compile` work offline").connection
     }
 
-    pub async fn carry_out(&mut self, program: &Program, settings: &Settings) -> Result<Report> {
+    pub async fn carry_out(&mut self, program: &Program, settings: &Settings, approved: &[Approved]) -> Result<Report> {
         let throttles =
             self.syncs.iter().map(|sync| self.throttle(sync).at("throttle").at(&sync.path)).try_collect()?;
         let server = self.server.as_mut().expect("only `sql`, `check` and `compile` work offline");
@@ -174,6 +231,7 @@ impl<'a> Workspace<'a> {
             workers: settings.workers,
             wait: self.options.wait.unwrap_or_default(),
             throttles,
+            approved,
             progress: self.options.progress.as_deref(),
             stop: self.options.stop.clone(),
             connection_ids: Default::default(),
@@ -187,10 +245,13 @@ impl<'a> Workspace<'a> {
         let cx = Context::new(&self.printer.dialect, &self.catalog, &self.syncs, &copying, &self.printer.home);
         let compile_copying = || compiled.get_or_init(|| plan::compile(&cx, &self.frame).ok()).as_ref();
         let runner = Runner::new(&control, program, &mut server.connection);
-        match settings.intent {
-            Intent::Count => runner.count().await,
-            _ => runner.run(settings.may_create.then_some(&compile_copying)).await,
-        }
+        // A copy would be taken after the digests of whole tables.
+        let may_copy = settings.may_create && approved.iter().all(|sync| sync.exact);
+        let report = match settings.intent {
+            Intent::Count => runner.count().await?,
+            _ => runner.run(may_copy.then_some(&compile_copying)).await?,
+        };
+        Ok(Report { spec_hash: self.spec.hash(), variables: self.shown_variables(), ..report })
     }
 
     fn throttle(&self, sync: &BoundSync) -> Result<Throttle> {
@@ -225,6 +286,19 @@ impl<'a> Workspace<'a> {
             server.connection.close().await;
         }
     }
+}
+
+fn variables_for_log(spec: &Spec, variables: &Variables) -> Option<Expr> {
+    let entry = |(name, variable): (&String, &Variable)| {
+        let value = match variable {
+            _ if spec.is_secret(name) => text(HIDDEN),
+            Variable::Value(value) => text(value.to_string()),
+            Variable::Open => Node::Parameter(name.clone()).into(),
+        };
+        message![format!("{name}="), value]
+    };
+    let entries = variables.iter().map(entry).collect_vec();
+    (!entries.is_empty()).then(|| concat(Itertools::intersperse(entries.into_iter(), text(", "))))
 }
 
 fn session_settings(spec: &Spec, printer: &Printer) -> Result<Vec<(String, String)>> {

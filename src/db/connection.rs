@@ -104,8 +104,13 @@ impl Connection {
     }
 
     pub async fn fetch(&mut self, sql: &str) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        self.for_each(sql, |row| rows.push(row)).await.map(|()| rows)
+    }
+
+    pub async fn for_each(&mut self, sql: &str, take: impl FnMut(Row)) -> Result<()> {
         let sql = self.with_locals(sql);
-        self.driver()?.fetch(&sql).await
+        self.driver()?.for_each(&sql, take).await
     }
 
     pub async fn begin(&mut self, command: &str) -> Result<()> {

@@ -8,6 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::TryStreamExt;
 use sqlx::{
     AssertSqlSafe, Column as _, ConnectOptions, Connection as _, Executor, MySqlConnection, PgConnection, Row as _,
     SqlSafeStr, SqliteConnection, Statement, TypeInfo,
@@ -108,32 +109,21 @@ impl Driver {
         on_driver!(self, driver => driver.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await.map(drop)).map_err(failure)
     }
 
-    pub async fn fetch(&mut self, sql: &str) -> Result<Vec<Row>> {
+    /// Hands each row to `take` as it arrives.
+    pub async fn for_each(&mut self, sql: &str, mut take: impl FnMut(Row)) -> Result<()> {
         let _logged = Logged(sql, Instant::now());
         macro_rules! rows {
-            ($driver:expr, $type:ty, $to_text:expr) => {
-                $driver
-                    .fetch_all(sqlx::raw_sql(AssertSqlSafe(sql)))
-                    .await
-                    .map_err(failure)?
-                    .iter()
-                    .enumerate()
-                    .map(|(at, row)| {
-                        let values = (0..row.len())
-                            .map(|at| Ok(row.try_get_unchecked::<Option<$type>, _>(at).map_err(failure)?.map($to_text)))
-                            .collect::<Result<_>>()?;
-                        Ok(Row {
-                            values,
-                            names: row
-                                .columns()
-                                .iter()
-                                .filter(|_| at == 0)
-                                .map(|column| column.name().to_owned())
-                                .collect(),
-                        })
-                    })
-                    .collect()
-            };
+            ($driver:expr, $type:ty, $to_text:expr) => {{
+                let (mut rows, mut is_first) = ($driver.fetch(sqlx::raw_sql(AssertSqlSafe(sql))), true);
+                while let Some(row) = rows.try_next().await.map_err(failure)? {
+                    let value = |at| Ok(row.try_get_unchecked::<Option<$type>, _>(at).map_err(failure)?.map($to_text));
+                    let values = (0..row.len()).map(value).collect::<Result<_>>()?;
+                    let names = row.columns().iter().filter(|_| is_first).map(|column| column.name().to_owned());
+                    take(Row { values, names: names.collect() });
+                    is_first = false;
+                }
+                Ok(())
+            }};
         }
         let lossy = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
         match self {

@@ -31,6 +31,8 @@ pub enum Can {
     ComputesDefaultInJoin,
     /// `a || b` joins text.
     ConcatOperator,
+    /// Of several window functions in one query, one can be given the order of another.
+    ConfusesWindows,
     /// `'' IS NULL`
     EmptyTextIsNull,
     /// A column can hold values that are not of its declared type.
@@ -49,6 +51,8 @@ pub enum Can {
     InlineIndexes,
     /// `pg_input_is_valid('x', 'uuid')`
     InputValidation,
+    /// `(SELECT 1 INTO @a FROM t)`, where others have `(SELECT 1 FROM t) INTO @a`.
+    IntoInsideParentheses,
     /// A JSON column is text with `CHECK (json_valid(c))`.
     JsonIsText,
     /// After an error, `ROW_COUNT()` is all that tells, so a statement that returns rows cannot be judged.
@@ -61,6 +65,8 @@ pub enum Can {
     NeedsHashJoinHint,
     /// A table's time of its last write is when that transaction began.
     NotesStartOfLastWrite,
+    /// An id of 0 is replaced by a new one, unless the session's mode says otherwise.
+    NumbersZero,
     /// Several connections compare faster than one.
     ParallelConnections,
     /// A procedure runs in its caller's transaction, at the caller's isolation level.

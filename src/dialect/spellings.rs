@@ -92,6 +92,10 @@ spellings! {
         row_text(members);
         row_member(name, value);
         row_separator();
+        /// What tells a value from any other of its type, also from NULL.
+        exact_text(value);
+        rights_for_work_tables();
+        rights_for_temporary_tables();
 
         // Conversions.
         typed(value, declared);
@@ -274,6 +278,12 @@ spellings! {
         lock_rows();
         wait_for_writers(milliseconds);
 
+        /// Tells this server and database from any other.
+        server_identity();
+        /// SHA-256 of a list of `exact_text` values, in hexadecimal.
+        row_digest(values);
+        number_of_hex(digits);
+
         connection_id();
         cancel(id);
         threads_running();
@@ -281,6 +291,9 @@ spellings! {
         legacy_replica_status();
         account();
         grant_create(schema, account);
+        grant_temporary(schema, database, account);
+        grant_sequences(schema, account);
+        current_database();
         may_create(schema, schema_text);
         may_drop(schema, schema_text);
         may_create_temporary(schema, schema_text);
@@ -289,7 +302,8 @@ spellings! {
         /// Holds while the steps before have all succeeded.
         gate(steps);
         next_step(increment);
-        assign_and_count(name, query);
+        /// Raises the error that `@rowsync_refusal` holds, if any.
+        raise_refusal();
         succeeded();
         before_step();
         read_only_setting();

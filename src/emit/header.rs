@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::{Script, layout::comment};
+use super::{Format, Printer, Script, layout::comment};
 use crate::{
     dialect::Can,
-    plan::{Instant, Step},
+    plan::{Instant, Program, Step},
     schema::Origin,
     spec::Strategy,
     sql::TableName,
@@ -14,6 +14,22 @@ use crate::{
 const UNCHECKED: &str = "no catalog was given, so no index is assumed, and these are left to the server: that tables and \
     columns exist and stay as they are, that values fit and how they round, collations, other unique indexes, foreign keys, generated columns \
     and sequences";
+
+const GIVEN_UP: &str = "a transaction, a lock and one instant. Each statement commits by itself, so stop at the first error, \
+    and keep the sources quiet. Nothing notices changed tables, and no watermark or log is read or written. \
+    Unique values cannot swap. Send it as UTF-8, right after the queries of --format checks";
+
+/// What the application will have to wait for.
+pub fn locks(program: &Program, printer: &Printer, until: &str) -> String {
+    let locked = &printer.dialect.locked_rows;
+    let is_direct = program.syncs.iter().any(|sync| sync.strategy == Strategy::Direct);
+    let tables = program.body.iter().flat_map(Step::writes).map(|write| write.table().label(&printer.home)).unique();
+    let changed =
+        locked.instead.clone().unwrap_or_else(|| format!("the changed rows of {}", abridge(tables.collect())));
+    let rows = [changed].into_iter().chain(locked.by_direct_writes.clone().filter(|_| is_direct)).join(" and ");
+    let others = if program.lock.attempts.is_empty() { "" } else { ". A second run on the same target is refused" };
+    format!("{rows}, {until}{others}")
+}
 
 fn abridge(names: Vec<String>) -> String {
     const LISTED: usize = 12;
@@ -47,20 +63,15 @@ impl Script<'_> {
         let by_schema =
             program.creates.iter().map(|(schema, creation)| (schema_label(schema), creation)).into_group_map();
         let on_schemas = by_schema.into_iter().sorted().map(|(schema, creations)| {
-            (creations.iter().flat_map(|creation| creation.rights()).unique().join(", "), schema)
+            let rights = creations.iter().flat_map(|creation| creation.rights(&self.printer.dialect.spell).split(", "));
+            (rights.unique().join(", "), schema)
         });
-        let grouped = on_tables.chain(on_schemas).into_group_map().into_iter().sorted();
-        grouped.map(|(rights, objects)| format!("{rights} on {}", abridge(objects))).join(". ")
-    }
-
-    fn locks(&self, targets: &[&TableName]) -> String {
-        let (program, locked) = (self.program, &self.printer.dialect.locked_rows);
-        let is_direct = program.syncs.iter().any(|sync| sync.strategy == Strategy::Direct);
-        let changed = locked.instead.clone().unwrap_or_else(|| format!("the changed rows of {}", self.labels(targets)));
-        let rows = [changed].into_iter().chain(locked.by_direct_writes.clone().filter(|_| is_direct)).join(" and ");
-        let until = if self.transaction { "until the commit" } else { "until the host commits" };
-        let others = if program.lock.attempts.is_empty() { "" } else { ". A second run on the same target is refused" };
-        format!("{rows}, {until}{others}")
+        let sequences = program.sequences.iter().map(|schema| format!("the sequences of {}", schema_label(schema)));
+        let on_sequences = sequences.map(|sequences| ("USAGE, UPDATE".into(), sequences));
+        let on_routines = (self.format == Format::Procedure).then(|| ("EXECUTE".into(), "what this creates".into()));
+        let all = on_tables.chain(on_schemas).chain(on_sequences).chain(on_routines);
+        let grouped = all.into_group_map().into_iter().sorted();
+        grouped.map(|(rights, objects)| format!("{rights} on {}", objects.join(", "))).join(". ")
     }
 
     fn lack_of_instant(&self) -> String {
@@ -74,27 +85,60 @@ impl Script<'_> {
         format!("the sources are not read at one instant, {remedy}")
     }
 
-    pub(super) fn header(&self) -> String {
-        let program = self.program;
-        let mut lines = vec![("rowsync", self.title())];
+    fn use_of_checks(&self) -> Vec<(&'static str, String)> {
+        let mut lines = vec![("Checks", "each query returns no row when all is well, and changes nothing".into())];
+        let inexact =
+            self.program.syncs.iter().filter(|sync| !sync.is_exact).map(|sync| sync.name.clone()).collect_vec();
+        if !inexact.is_empty() {
+            lines.push(("Early", format!("earlier steps will change what these read: {}", abridge(inexact))));
+        }
+        lines
+    }
+
+    /// `outline` has a line for each step that changes rows.
+    pub(super) fn header(&self, outline: &[String]) -> String {
+        let (changes, mut terms) = match self.format {
+            Format::Checks => (self.use_of_checks(), Vec::new()),
+            _ => (self.changes(), self.terms()),
+        };
+        terms.extend((self.origin == Origin::Spec).then(|| ("Unchecked", UNCHECKED.into())));
+        let titled = |(title, text): (&str, String)| comment(&format!("{title}: {text}"));
+        let opening = [("rowsync", self.title())].into_iter().chain(changes).map(titled);
+        let outline = outline.iter().map(|step| comment(&format!("  {step}")));
+        opening.chain(outline).chain(terms.into_iter().map(titled)).join("\n")
+    }
+
+    fn changes(&self) -> Vec<(&'static str, String)> {
+        let (program, mut lines) = (self.program, Vec::new());
         for sync in &program.syncs {
             let staged = (sync.strategy == Strategy::Staged).then(|| format!(". Staged, because {}", sync.reason));
             lines.push(("Changes", format!("{}{}", sync.description, staged.unwrap_or_default())));
         }
         let all_targets: std::collections::HashSet<_> = program.targets.iter().collect();
         let changed = program.body.iter().flat_map(Step::writes).map(|write| write.table()).unique();
-        let (targets, children): (Vec<_>, Vec<_>) = changed.partition(|table| all_targets.contains(table));
+        let children = changed.filter(|table| !all_targets.contains(table)).collect_vec();
         if !children.is_empty() {
             lines.push(("Changes", format!("rows of {} whose parents are deleted", self.labels(&children))));
         }
+        lines
+    }
+
+    /// What running it takes, and what it does not promise.
+    fn terms(&self) -> Vec<(&'static str, String)> {
+        let (program, mut lines) = (self.program, Vec::new());
         for sync in program.syncs.iter().filter(|sync| !sync.triggers.is_empty()) {
             lines.push(("Triggers", format!("{} fires {}", sync.name, sync.triggers.join(", "))));
         }
-        lines.extend([("Rights", self.rights()), ("Locks", self.locks(&targets))]);
+        lines.push(("Rights", self.rights()));
+        if self.format == Format::Plain {
+            lines.push(("Given up", GIVEN_UP.into()));
+            return lines;
+        }
+        let until = if self.transaction { "until the commit" } else { "until the host commits" };
+        lines.push(("Locks", locks(program, self.printer, until)));
         lines.extend((program.instant == Instant::Lacking).then(|| ("Instant", self.lack_of_instant())));
         let notices_changes = self.printer.dialect.catalog.is_some() || self.origin == Origin::Spec;
         lines.extend((!notices_changes).then(|| ("Unchecked", "that the tables are still as they were".into())));
-        lines.extend((self.origin == Origin::Spec).then(|| ("Unchecked", UNCHECKED.into())));
-        lines.into_iter().map(|(title, text)| comment(&format!("{title}: {text}"))).join("\n")
+        lines
     }
 }

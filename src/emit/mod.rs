@@ -5,9 +5,10 @@ mod layout;
 mod printer;
 mod public;
 mod script;
-mod single;
+mod stateless;
 mod templates;
 
+pub use header::locks;
 pub use printer::{Parameters, Printer, Printing};
 pub use public::{Hazard, Phase, Plan, PlannedStep, PlannedSync, StepKind};
 pub use script::{Format, Script};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Printer;
+use super::{Printer, layout::fold};
 use crate::{
     plan::{Action, Program, Step},
     spec::Strategy,
@@ -126,16 +126,23 @@ impl Plan {
             phase,
             kind: match step.action {
                 Action::Guard(_) => StepKind::Guard,
-                Action::Fill(..) | Action::Count(_) | Action::CountChildren { .. } | Action::Sample { .. } => {
-                    StepKind::Compare
-                }
+                Action::Fill(..)
+                | Action::Count(_)
+                | Action::CountChildren { .. }
+                | Action::Sample { .. }
+                | Action::Digest { .. } => StepKind::Compare,
                 Action::Write(_) | Action::WriteTogether(_) => StepKind::Write,
                 Action::Hook { .. } => StepKind::Hook,
-                Action::Execute(_) | Action::Record(_) => StepKind::Housekeeping,
+                Action::Execute(_) | Action::Record(_) | Action::Measure(..) | Action::Report(_) => {
+                    StepKind::Housekeeping
+                }
             },
             sync: step.sync.map(|sync| program.syncs[sync].name.clone()),
             purpose: step.purpose.clone(),
-            sql: printer.printing().hints(program.hints(step)).statement(&step.statement()),
+            sql: fold(
+                &printer.printing().hints(program.hints(step)).statement(&step.statement()),
+                &printer.dialect.lexicon,
+            ),
             hazards: hazards(step, program, printer),
         };
         let cleanup = program.cleanup.iter().map(|drop| Step::execute("Drop a work table", drop.clone())).collect();

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{
     Parameters, Printer,
-    layout::{comment, compact, paragraphs},
+    layout::{comment, fold, paragraphs},
 };
 use crate::{
     dialect::{Can, Spelling},
@@ -33,6 +33,10 @@ pub enum Format {
     Single,
     /// A script that creates a stored procedure
     Procedure,
+    /// Only INSERT, UPDATE, DELETE and MERGE, for review platforms
+    Plain,
+    /// The guards as queries, which return no row when all is well
+    Checks,
 }
 
 /// Statements that may return rows.
@@ -59,6 +63,7 @@ struct Printed {
     counted: bool,
     /// The target is wrong if it fails unnoticed.
     is_vital: bool,
+    is_outlined: bool,
     /// It changes rows that outlast the run.
     lasts: bool,
     transactional: bool,
@@ -67,6 +72,15 @@ struct Printed {
     literal: Option<String>,
     /// `sql` is a pattern for `format()`.
     is_pattern: bool,
+}
+
+/// The steps inside one of the wrappers.
+struct Wrapped {
+    text: String,
+    /// Each that it sends.
+    statements: Vec<String>,
+    /// The comments of the steps that change the user's rows.
+    outline: Vec<String>,
 }
 
 /// Numbers the steps, and counts those that a gate waits for.
@@ -81,17 +95,19 @@ impl Script<'_> {
         let dialect = &self.printer.dialect;
         Ok(match self.format {
             Format::Single => format!("{}\n", self.single()),
-            Format::Script => format!("{}\n{}", self.header(), paragraphs(&self.wrap(&dialect.script).0)),
-            Format::Statements => format!("{:#}\n", serde_json::json!(self.wrap(&dialect.script).1)),
+            Format::Plain => self.plain(),
+            Format::Checks => self.checks(),
+            Format::Script => {
+                let wrapped = self.wrap(&dialect.script);
+                format!("{}\n{}", self.header(&wrapped.outline), paragraphs(&wrapped.text))
+            }
+            Format::Statements => format!("{:#}\n", serde_json::json!(self.wrap(&dialect.script).statements)),
             Format::Procedure => {
                 let supported = dialect.require(Can::Procedures, "--format procedure");
                 supported.map_err(|error| error.help("use --format script or --format statements"))?;
                 let call = comment(&format!("Use: CALL {}({})", self.procedure_name(), self.parameters.join(", ")));
-                format!(
-                    "{}\n{call}\n{}",
-                    self.header(),
-                    paragraphs(&self.wrap(&format!("{}_procedure", dialect.script)).0)
-                )
+                let wrapped = self.wrap(&format!("{}_procedure", dialect.script));
+                format!("{}\n{call}\n{}", self.header(&wrapped.outline), paragraphs(&wrapped.text))
             }
         })
     }
@@ -145,22 +161,29 @@ impl Script<'_> {
     fn sql(&self, step: &Step, gate: Option<Expr>) -> String {
         let (dialect, spell) = (&self.printer.dialect, &self.printer.dialect.spell);
         let printing = self.printer.printing().hints(self.program.hints(step)).parameters(self.parameters_of(step));
-        let stores_verdicts = spell.assign_and_count.is_some() || self.format == Format::Procedure;
-        match (&step.action, step.statement(), spell.assign_and_count.as_ref().zip(self.next_step(number(1)))) {
+        let has_session_variables = spell.raise_refusal.is_some() && self.format != Format::Procedure;
+        let counter = if gate.is_some() { ", @rowsync_step" } else { "" };
+        let stored = |name: &str| format!("@rowsync_{name}{counter}");
+        match (&step.action, step.statement()) {
             (Action::Guard(guard), ..) if !dialect.can(Can::Variables) => {
                 printing.verdict(&self.verdict(guard), Some("rowsync_refusal"))
             }
-            (Action::Guard(guard), ..) if stores_verdicts => printing.verdict(&self.verdict(guard), None),
-            (_, Statement::Write(write), _) => printing.statement(&Statement::Write(write.only_where(gate))),
-            (_, Statement::Assign(variable, query), Some((assign, next_step))) => {
-                let query = compact(&printing.statement(&Statement::Query(query.column(next_step).into())));
-                self.printer.expr(&assign.of([&word(variable.name), &word(query)]))
+            (Action::Guard(guard), _) if self.format == Format::Procedure => {
+                printing.verdict(&self.verdict(guard), None)
             }
-            (_, statement, _) => printing.statement(&statement),
+            (Action::Guard(guard), _) if has_session_variables => {
+                printing.stored_in(&self.verdict(guard), &stored("refusal"))
+            }
+            (Action::Report(rows), _) => printing.statement(&Statement::Query(rows.clone().filter(gate).into())),
+            (_, Statement::Write(write)) => printing.statement(&Statement::Write(write.only_where(gate))),
+            (_, Statement::Assign(variable, query)) if has_session_variables => {
+                printing.stored_in(&query.columns(self.next_step(number(1))), &stored(&variable.name))
+            }
+            (_, statement) => printing.statement(&statement),
         }
     }
 
-    fn comment(&self, step: &Step, number: usize) -> String {
+    pub(super) fn comment(&self, step: &Step, number: usize) -> String {
         let label = match &step.action {
             Action::Guard(_) => "Guard: ",
             _ if step.writes().iter().any(Write::deletes) => "DESTRUCTIVE: ",
@@ -187,10 +210,10 @@ impl Script<'_> {
             action => ("statement", matches!(action, Action::Execute(Statement::Query(_))), true),
         };
         let is_judged = !(kind == "hook" && returns_rows && dialect.can(Can::JudgesByRowCount));
-        let counted = is_counted && gate.is_some() && is_judged;
+        let counted = is_counted && gate.is_some() && is_judged && !matches!(step.action, Action::Report(_));
         counter.counted += usize::from(counted);
         counter.numbered += 1;
-        let sql = self.sql(step, gate);
+        let sql = fold(&self.sql(step, gate), &dialect.lexicon);
         Printed {
             kind,
             comment: self.comment(step, counter.numbered),
@@ -198,6 +221,7 @@ impl Script<'_> {
             sql,
             counted,
             is_vital: !step.writes().is_empty() || matches!(step.action, Action::Fill(..)),
+            is_outlined: !step.writes().is_empty() || kind == "hook",
             lasts: !step.writes().is_empty() || matches!(step.action, Action::Record(_) | Action::Hook { .. }),
             transactional,
             returns_rows,
@@ -205,8 +229,8 @@ impl Script<'_> {
         }
     }
 
-    /// The steps before the transaction, inside it and after it, and how many of them are counted.
-    fn phases(&self) -> ([Vec<Printed>; 3], usize) {
+    /// The opening, the steps before the transaction, inside it and after it, and how many of them are counted.
+    fn phases(&self) -> ([Vec<Printed>; 4], usize) {
         let (program, lock) = (self.program, &self.program.lock);
         let lock_setup = lock
             .setup
@@ -219,15 +243,15 @@ impl Script<'_> {
         let mut print = |groups: &[&[Step]], is_counted| {
             groups.iter().copied().flatten().map(|step| self.step(step, is_counted, &mut counter)).collect_vec()
         };
+        let opening = print(&[&program.opening], false);
         let mut before = print(&[&outer_lock, &program.pre_sql], true);
         before.extend(print(&[&lock_setup, &program.setup, &program.work_setup], false));
         let body = print(&[&inner_lock, &program.body], true);
         let after = print(&[&program.post_sql], false);
-        ([before, body, after], counter.counted)
+        ([opening, before, body, after], counter.counted)
     }
 
-    /// The text of a wrapper, and each statement that it sends.
-    fn wrap(&self, template: &str) -> (String, Vec<String>) {
+    fn wrap(&self, template: &str) -> Wrapped {
         let (printer, program, spell) = (self.printer, self.program, &self.printer.dialect.spell);
         let (phases, total) = self.phases();
         // A dollar quote ends only at its own tag, which a quoted name could hold.
@@ -235,9 +259,11 @@ impl Script<'_> {
         while phases.iter().flatten().any(|step| step.sql.contains(&format!("${tag}"))) {
             tag.push('x');
         }
-        let function_tables = self.function_tables(&phases[1]);
-        let first_write = phases[1].iter().position(|step| step.lasts);
-        let [before, body, after] = phases.map(|steps| Value::from(Serde(steps)));
+        let function_tables = self.function_tables(&phases[2]);
+        let first_write = phases[2].iter().position(|step| step.lasts);
+        let outline =
+            phases.iter().flatten().filter(|step| step.is_outlined).map(|step| step.comment.clone()).collect();
+        let [opening, before, body, after] = phases.map(|steps| Value::from(Serde(steps)));
         let printed =
             |statements: &[Statement]| statements.iter().map(|statement| printer.statement(statement)).collect_vec();
         let spelled = |spelling: &Option<Spelling<0>>| spelling.as_ref().map(|spelling| spelling.text().to_owned());
@@ -250,7 +276,7 @@ impl Script<'_> {
         };
         let has_comments = self.format != Format::Statements;
         let values = context! {
-            before, body, after, total, tag, function_tables, first_write,
+            opening, before, body, after, total, tag, function_tables, first_write,
             writes_name => quoted_name(&self.routine_name("_writes"), &printer.dialect),
             settings => Value::from(Serde(&program.settings)),
             cleanup => printed(&program.cleanup),
@@ -264,11 +290,12 @@ impl Script<'_> {
             parameters => self.parameters.to_vec(),
             parameter_type => spelled(&spell.parameter_type),
             doubts => spell.is_in_doubt.is_some(),
+            raise_refusal => spelled(&spell.raise_refusal).map(|raise| fold(&raise, &printer.dialect.lexicon)),
             succeeded => spelled(&spell.succeeded),
             before_step => spelled(&spell.before_step),
             read_only_setting => spelled(&spell.read_only_setting),
         };
         let text = printer.render(&format!("script/{template}"), values);
-        (text, sent.lock().map(|sent| sent.clone()).unwrap_or_default())
+        Wrapped { text, statements: sent.lock().map(|sent| sent.clone()).unwrap_or_default(), outline }
     }
 }

@@ -14,13 +14,18 @@ pub fn environment() -> Environment<'static> {
     let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
     templates.set_syntax(syntax.expect("the default delimiters are valid"));
     templates.set_loader(|name: &str| {
-        Ok(FILES.get_file(format!("{name}.sql")).and_then(|file| file.contents_utf8()).map(str::to_owned))
+        let file = FILES.get_file(format!("{name}.sql")).or(FILES.get_file(name));
+        Ok(file.and_then(|file| file.contents_utf8()).map(str::to_owned))
     });
     templates.add_filter("commas", |items: Vec<String>, indent: usize| layout::commas(&items, indent));
     templates.add_filter("parenthesized", |query: String| layout::parenthesized(&query));
     templates.add_filter("all", |conditions: Vec<String>| layout::connect(&conditions, "AND"));
     templates.add_filter("hang", |text: String, indent: usize| layout::hang(&text, indent));
     templates.add_filter("compact", |text: String| layout::compact(text.trim()));
+    templates.add_filter("grouped", |count: u64| {
+        let digits = count.to_string();
+        digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
+    });
     templates.add_filter("each", |items: Vec<String>, pattern: String| {
         let fill = |(at, item): (usize, &String)| pattern.replace("<n>", &(at + 1).to_string()).replace("<item>", item);
         items.iter().enumerate().map(fill).collect_vec()

@@ -20,6 +20,27 @@ pub enum Intent {
     Print,
 }
 
+/// How the steps reach the server.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// In order on one connection, until one fails.
+    Steps,
+    /// The same through a client that shows results and may go on after an error.
+    Script,
+    Single,
+    /// Writes, each perhaps on another connection.
+    Plain,
+    /// The same for guards.
+    Checks,
+}
+
+impl Form {
+    /// No statement can leave a variable or a work table for another.
+    pub fn is_stateless(self) -> bool {
+        matches!(self, Self::Single | Self::Plain | Self::Checks)
+    }
+}
+
 #[derive(Clone)]
 pub struct Settings {
     pub intent: Intent,
@@ -36,9 +57,13 @@ pub struct Settings {
     pub may_create: bool,
     /// The command gives a variable its value, or leaves one open.
     pub names_variables: bool,
-    pub single_statement: bool,
-    /// It is a script that goes on after an error, and so counts the steps that succeed.
-    pub counts_steps: bool,
+    pub form: Form,
+    /// It is a dry run.
+    pub rolls_back: bool,
+    /// A plan is being saved, or a saved one is run.
+    pub takes_digests: bool,
+    /// A reviewer is told more than the counts.
+    pub measures: bool,
     /// How many changed rows to fetch.
     pub sample_rows: u64,
     /// Where to store the comparison.
@@ -57,6 +82,9 @@ pub struct Frame {
     pub last: Vec<Step>,
     /// Steps that come right before the sync whose source is this table.
     pub before_source: Vec<(TableName, Vec<Step>)>,
+    /// For the log.
+    pub spec_hash: String,
+    pub variables: Option<Expr>,
 }
 
 pub struct Context<'a> {
@@ -96,7 +124,7 @@ impl<'a> Context<'a> {
         let is_batched = syncs.iter().any(|sync| sync.spec.commit_every.is_some());
         let is_one_transaction =
             settings.owns_transaction && !is_batched && syncs.iter().all(|sync| sync.watermark.is_none());
-        let now = match settings.single_statement || dialect.can(Can::StableNow) && is_one_transaction {
+        let now = match settings.form.is_stateless() || dialect.can(Can::StableNow) && is_one_transaction {
             true => dialect.spell.now.of([]),
             false => Expr::from(&now_variable(dialect)),
         };

@@ -9,6 +9,7 @@ use super::{
     Context, Step,
     changes::Changes,
     source::{Filling, S},
+    strategy,
     tables::{self, own_table, with_index},
 };
 use crate::{
@@ -23,16 +24,26 @@ pub fn wave_of(changes: Changes) -> Option<usize> {
     // A snapshot ends with the first batch, and only a work table or the ranges of a first load outlast it.
     let reads_before_batches = place.wave == 0 && (changes.is_staged || changes.load_split().is_some());
     let is_needed = cx.settings.copies_sources || cx.is_batched && !reads_before_batches && cx.settings.may_create;
+    let converts_once = cx.is_printed() && changes.source.parses_text() && strategy::has_work_tables_free(changes);
     let is_own = |name: &TableName| cx.catalog.tables.get(name).is_some_and(|table| table.planned);
     let is_live = sync.source.selector.is_none() && !sync.reads.iter().any(is_own);
     let waits = place.source_waits || sync.watermark.is_some() && place.depends_on_earlier;
-    (is_needed && is_live && !cx.only_reads()).then_some(if waits { place.wave } else { 0 })
+    ((is_needed || converts_once) && is_live && !cx.only_reads()).then_some(if waits || !is_needed {
+        place.wave
+    } else {
+        0
+    })
 }
 
 fn fill(cx: &Context, filling: &Filling, rows: Select, values: impl Iterator<Item = Expr>) -> Step {
     let columns = filling.work.table.columns.iter();
     let values = columns.zip(values).map(|(column, value)| Assignment::new(&column.name, value)).collect();
-    tables::fill(format!("Copy a source into {}", cx.label(&filling.work.table.name)), &filling.work, values, rows)
+    tables::fill(
+        format!("Convert and copy a source into {}", cx.label(&filling.work.table.name)),
+        &filling.work,
+        values,
+        rows,
+    )
 }
 
 fn values(filling: &Filling) -> Vec<Expr> {
@@ -41,7 +52,7 @@ fn values(filling: &Filling) -> Vec<Expr> {
 
 /// The steps that fill all copies from one state of the database.
 pub fn steps(cx: &Context, fillings: &[Filling]) -> Vec<Step> {
-    if fillings.len() > 1 && !cx.can(Can::StableReads) {
+    if fillings.len() > 1 && !cx.can(Can::StableReads) && (cx.settings.copies_sources || cx.is_batched) {
         return by_one_statement(cx, fillings);
     }
     fillings.iter().map(|filling| fill(cx, filling, filling.rows.clone(), values(filling).into_iter())).collect()

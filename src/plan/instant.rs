@@ -36,7 +36,7 @@ pub fn settle(cx: &Context, body: &mut [Step]) -> Instant {
     let has_snapshot = cx.can(Can::SerialTransactions) || cx.can(Can::StableReads) && cx.settings.owns_transaction;
     let foreign = tables.iter().filter(|table| cx.writers(table).is_empty()).cloned().collect_vec();
     match body.iter().any(|step| sharing_step(step).sharing.is_shared()) {
-        _ if cx.only_reads() || cx.settings.single_statement || cx.settings.copies_sources => Instant::Given,
+        _ if cx.only_reads() || cx.settings.form.is_stateless() || cx.settings.copies_sources => Instant::Given,
         true if has_snapshot => shared(cx, body, tables),
         _ if has_snapshot || foreign.is_empty() => Instant::Given,
         _ if cx.is_printed() => Instant::Lacking,

@@ -6,11 +6,13 @@
 mod changes;
 mod context;
 mod copies;
+mod digests;
 mod guards;
 mod inspect;
 mod instant;
 mod links;
 mod locks;
+mod measures;
 mod program;
 mod references;
 mod schedule;
@@ -25,8 +27,8 @@ mod watched;
 mod wave;
 mod writes;
 
-pub use context::{Context, Frame, Intent, Settings};
+pub use context::{Context, Form, Frame, Intent, Settings};
 pub use program::*;
 pub use schedule::compile;
-pub use state::{LogEntry, Undo, undo};
+pub use state::{COUNTS, Undo, log, status, undo};
 pub use watched::{Watched, watched};

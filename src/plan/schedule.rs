@@ -3,15 +3,15 @@
 use itertools::Itertools;
 
 use super::{
-    Context, Creation, Frame, Op, Program, Right, Step, SyncSummary,
+    Context, Creation, Form, Frame, Op, Program, Right, Step, SyncSummary,
     changes::{ChangeSet, Changes},
     context::now_variable,
-    inspect, instant,
+    digests, inspect, instant,
     links::Cascade,
     session,
     state::{
         backup::{Backups, number_run},
-        log, rejects, watermark,
+        counts, log, rejects, watermark,
     },
     strategy::{self, Choice},
     tables::{self, Lasting},
@@ -43,7 +43,7 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
     };
     let backups: Vec<_> = indexes().map(backups_of).try_collect()?;
 
-    let number_run = number_run(cx, &backups).filter(|_| !cx.only_reads());
+    let number_run = number_run(cx, &backups);
     let steps = wave::steps(cx, frame, &mut sets, &backups)?;
     let all_changes = indexes().map(|index| Changes::of(cx, &sets, index)).collect_vec();
     let mut program = Program {
@@ -63,13 +63,18 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
             .chain(number_run)
             .chain(steps)
             .chain(frame.last.clone())
+            .chain(counts::show(&all_changes))
             .collect(),
         setup: frame.setup.clone(),
+        is_dry: cx.settings.rolls_back,
         ..Program::default()
     };
-    if cx.settings.single_statement {
+    if cx.settings.form == Form::Single {
         program.body = writes::as_one_statement(all_changes[0], program.body).at(&cx.syncs[0].path)?;
+    } else if cx.settings.form == Form::Plain {
+        program.body = writes::as_plain_statements(&all_changes, program.body)?;
     } else if !cx.only_reads() {
+        program.opening = if cx.is_printed() { log::open(cx, frame) } else { Vec::new() };
         program.lock = session::lock(cx);
         (program.pre_sql, program.post_sql) =
             (hook_steps("pre_sql", &frame.pre_sql), hook_steps("post_sql", &frame.post_sql));
@@ -109,7 +114,12 @@ fn check_limits(cx: &Context, frame: &Frame) -> Result<()> {
             cx.dialect.require(Can::Variables, "`log`").at("log").at(&sync.path)?;
         }
     }
-    if cx.settings.single_statement { writes::check_single(cx, frame) } else { Ok(()) }
+    match cx.settings.form {
+        Form::Single => writes::check_single(cx, frame),
+        Form::Plain => writes::check_plain(cx, frame),
+        _ if cx.settings.takes_digests => digests::check(cx, frame),
+        _ => Ok(()),
+    }
 }
 
 /// The DDL of `new_columns: add`.
@@ -118,9 +128,13 @@ fn add_columns(cx: &Context, sync: &BoundSync) -> Result<Vec<Step>> {
     let mut steps = Vec::new();
     for (table, column) in existing.cartesian_product(&sync.target.additions) {
         let (name, label, declared) = (&column.name, cx.label(&table.name), &column.declared);
+        let [quoted, column_name] = [&table.name.name, name].map(|name| quoted_name(name, cx.dialect));
+        let alter = format!("ALTER TABLE {quoted} ADD COLUMN {column_name} {declared}");
+        if cx.settings.rolls_back {
+            bail!("new_columns", "a dry run does not add `{name}` to `{label}`"; "run this first, or use `rowsync plan`: {alter}");
+        }
         if cx.is_printed() && !cx.can(Can::AddColumnIfMissing) {
-            let [table, column] = [&table.name.name, name].map(|name| quoted_name(name, cx.dialect));
-            bail!("new_columns", "a script that adds `{name}` to `{label}` could run only once"; "run this first, or use `rowsync run`: ALTER TABLE {table} ADD COLUMN {column} {declared}");
+            bail!("new_columns", "a script that adds `{name}` to `{label}` could run only once"; "run this first, or use `rowsync run`: {alter}");
         }
         steps.push(Step::execute(
             format!("Add {name} to {label}"),
@@ -146,7 +160,10 @@ fn provide_lasting_tables(program: &mut Program, changes: Changes, backups: &Bac
         table: (**table).clone(),
         is_numbered: false,
     });
-    let own = [(watermark::table(changes), true), (log::table(changes), true), (rejects::table(changes), false)];
+    let log = sync.log.as_ref().map(|log| log::table(cx, log));
+    let rejects = rejects::table(changes).filter(|_| !cx.settings.rolls_back);
+    let own = [(watermark::table(changes), true), (log, true), (rejects, false)];
+    program.made_for_now.extend(sync.target.missing.iter().filter(|_| cx.settings.rolls_back).cloned());
     for (lasting, is_updated) in own.iter().filter_map(|(lasting, is_updated)| Some((lasting.as_ref()?, is_updated))) {
         let rights = [Right::Select, Right::Insert].into_iter().chain(is_updated.then_some(Right::Update));
         program.rights.extend(rights.map(|right| (lasting.table.name.clone(), right)));
@@ -155,8 +172,8 @@ fn provide_lasting_tables(program: &mut Program, changes: Changes, backups: &Bac
         let name = lasting.table.name.clone();
         let is_made = |step: &Step| matches!(step.statement(), Statement::CreateTable(table) if table.name == name);
         let steps = tables::create_missing(cx, [lasting]);
-        if !steps.is_empty() && !program.setup.iter().any(is_made) {
-            program.creates.insert((name.schema, Creation::Lasting));
+        program.creates.extend((!steps.is_empty()).then(|| (name.schema.clone(), Creation::Lasting)));
+        if !program.opening.iter().chain(&program.setup).any(is_made) {
             program.setup.extend(steps);
         }
     }
@@ -207,7 +224,6 @@ fn summary(changes: Changes, choice: &Choice, frame: &Frame) -> SyncSummary {
         reported: changes.reported(),
         is_exact: frame.pre_sql.is_empty() && sync.pre_sql.is_empty() && !sync.place.depends_on_earlier,
         hints: sync.spec.hints.iter().map(|hint| hint.0.clone()).collect(),
-        log: sync.log.clone(),
         triggers: sync
             .target
             .tables

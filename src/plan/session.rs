@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::{
-    Context, Creation, Frame, Guard, Lock, Program, REFUSAL_PREFIX, Right, Step,
+    Action, Context, Creation, Frame, Guard, Lock, Program, REFUSAL_PREFIX, Right, Step,
     changes::Changes,
     tables::{create, own_table, with_primary_key},
 };
@@ -151,7 +151,7 @@ fn rights_for(write: &Write) -> &'static [Right] {
     }
 }
 
-/// Adds the rights on the user's tables.
+/// Adds the rights on the tables that stay.
 pub fn note_rights(cx: &Context, program: &mut Program) {
     let keys = &cx.catalog.foreign_keys;
     for sync in cx.syncs {
@@ -164,7 +164,20 @@ pub fn note_rights(cx: &Context, program: &mut Program) {
     for write in program.body.iter().flat_map(Step::writes) {
         program.rights.extend(rights_for(write).iter().map(|right| (write.table().clone(), *right)));
     }
-    if let Some(target) = program.targets.first().filter(|_| cx.is_printed() && !program.lock.setup.is_empty()) {
-        program.creates.insert((target.schema.clone(), Creation::Lasting));
+    // A run can do without the table of locks, and says so.
+    let lock_setup = program.lock.setup.iter().filter(|_| cx.is_printed());
+    let records = program.body.iter().filter(|step| matches!(step.action, Action::Record(_)) && !cx.only_reads());
+    for statement in records.map(Step::statement).chain(lock_setup.cloned()) {
+        match &statement {
+            Statement::Write(write) if !program.visible_work_tables.contains(write.table()) => {
+                let rights = rights_for(write).iter().chain([&Right::Select]);
+                program.rights.extend(rights.map(|right| (write.table().clone(), *right)));
+            }
+            Statement::CreateTable(table) => program.creates.extend([(table.name.schema.clone(), Creation::Lasting)]),
+            _ => {}
+        }
     }
+    let numbers = |sync: &&BoundSync| sync.fields.iter().any(|field| field.column.numbered);
+    let numbering = cx.syncs.iter().filter(numbers).filter(|_| cx.spell.advance_sequence.is_some());
+    program.sequences.extend(numbering.map(|sync| sync.table().name.schema.clone()));
 }

@@ -1,7 +1,7 @@
 //! Chooses between direct writes and a work table, and says why. A new strategy starts here.
 
 use super::{
-    Context, Op,
+    Context, Form, Op,
     changes::Changes,
     links::{Cascade, clearable_columns, fragile_keys},
     writes,
@@ -64,10 +64,22 @@ fn obstacle_to_work_table(cx: &Context, asked: Strategy) -> Option<String> {
     first([
         (!cx.can(Can::Variables), format!("rowsync makes none on {}", cx.dialect.title)),
         (cx.catalog.origin == Origin::Spec, "its columns need the types that --schema gives".into()),
-        (cx.settings.single_statement, "one statement cannot have one: use --format procedure".into()),
+        (cx.settings.form.is_stateless(), "this format cannot have one: use --format procedure, or a script".into()),
         (!cx.settings.may_create, "this account may not create one".into()),
         (asked == Strategy::Direct, "`direct` makes none: use the strategy auto or staged".into()),
     ])
+}
+
+fn asked_for(changes: Changes) -> Strategy {
+    changes.cx.settings.strategy.or(changes.sync.spec.strategy).unwrap_or_default()
+}
+
+/// Whether nothing speaks against a work table that the sync could do without.
+pub fn has_work_tables_free(changes: Changes) -> bool {
+    let cx = changes.cx;
+    // Making a table that is not temporary could commit a host's transaction.
+    let is_temporary = cx.can(Can::TemporaryTablesAnywhere) && cx.can(Can::ReopensTemporaryTables);
+    obstacle_to_work_table(cx, asked_for(changes)).is_none() && (cx.settings.owns_transaction || is_temporary)
 }
 
 /// The better strategy, where both would do.
@@ -91,6 +103,7 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
             !cx.settings.owns_transaction && !cx.can(Can::TemporaryTablesAnywhere),
             (false, "making a work table would commit the host's transaction"),
         ),
+        (cx.settings.takes_digests && !sync.key.is_empty(), (true, "only the rows of a saved plan are to be written")),
         (changes.load_split().is_some(), (false, "the target is empty, so key ranges are its batches")),
         (sync.reads_view, (true, "a view or a stored function is best read once")),
         (
@@ -164,9 +177,10 @@ pub fn choose(changes: Changes) -> Result<Choice> {
         let name = changes.target.label();
         bail!("target", "`{name}` has an ON CONFLICT clause and a unique index on values that are not copied, so a write could drop a row unseen"; "copy all columns of that index, or remove the clause");
     }
-    let asked = cx.settings.strategy.or(sync.spec.strategy).unwrap_or_default();
+    let asked = asked_for(changes);
     let need = need_for_work_table(changes, &cascade).or((asked == Strategy::Staged).then_some("it was asked for"));
     let (is_staged, reason) = match (need, obstacle_to_work_table(cx, asked)) {
+        (Some(why), _) if cx.settings.form == Form::Checks => (true, why),
         (Some(why), Some(obstacle)) => {
             return Err(Error::invalid(format!(
                 "sync `{}` needs a work table, because {why}, but {obstacle}",

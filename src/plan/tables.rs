@@ -6,7 +6,7 @@ use super::{Action, Context, Creation, Step, WorkTable};
 use crate::{
     bind::BoundSync,
     dialect::Can,
-    schema::{Column, Index, Kind, Table},
+    schema::{Column, Index, Kind, Origin, Table},
     spec::short_hash,
     sql::*,
 };
@@ -30,6 +30,12 @@ pub fn own_name(cx: &Context, role: &str, table: &TableName, identity: &str) -> 
 pub fn own_table(cx: &Context, name: TableName, columns: &[(&str, &String)]) -> Table {
     let columns = columns.iter().map(|(name, declared)| Column::declare(*name, declared, cx.dialect)).collect();
     Table { name, columns, ..Table::default() }
+}
+
+/// Whether a table of rowsync's has a column that earlier releases did not give it. It is never altered, because
+/// other syncs and scripts may read it.
+pub fn has_newer_column(cx: &Context, table: &TableName, name: &str) -> bool {
+    cx.catalog.tables.get(table).map_or(cx.catalog.origin != Origin::Spec, |table| table.column(name).is_some())
 }
 
 pub fn with_primary_key(mut table: Table, columns: Vec<String>) -> Table {
@@ -131,7 +137,9 @@ pub fn create(cx: &Context, table: &Table, lifetime: Lifetime, is_numbered: bool
 
 /// Creates tables that stay, unless a run sees that they are there: an account may lack the right.
 pub fn create_missing(cx: &Context, tables: impl IntoIterator<Item = Lasting>) -> Vec<Step> {
-    let is_missing = |lasting: &Lasting| cx.is_printed() || !cx.only_reads() && !cx.catalog.has(&lasting.table.name);
+    let is_missing = |lasting: &Lasting| {
+        cx.is_printed() && !cx.settings.form.is_stateless() || !cx.only_reads() && !cx.catalog.has(&lasting.table.name)
+    };
     let missing = tables.into_iter().filter(is_missing).unique_by(|lasting| lasting.table.name.clone());
     let steps = |Lasting { purpose, table, is_numbered }| {
         create(cx, &table, Lifetime::Lasting, is_numbered)

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use super::{
     Action, Context, Frame, Op, Step,
     changes::{ChangeSet, Changes, scan},
-    copies, guards, inspect, locks,
+    copies, digests, guards, inspect, locks, measures,
     references::{self, Reach},
-    state::{backup::Backups, log, rejects, watermark},
+    state::{backup::Backups, counts, log, rejects, watermark},
     values::embed_plain,
     writes,
 };
@@ -62,8 +62,9 @@ pub fn steps<'a>(
         copies::wave_of(Changes::of(cx, sets, index)).into_iter().for_each(|wave| waves[wave].copied.push(index));
     }
     let reaches = sets.iter().map(|_| Reach::default()).collect();
+    let unstored = Changes::unstored(cx, if cx.settings.takes_digests { sets } else { &[] });
     let mut schedule = Schedule { cx, sets, backups, reaches };
-    let mut steps = Vec::new();
+    let mut steps = digests::of_inputs(cx);
     for wave in &waves {
         let hooks = wave.starting.iter().filter(|_| !cx.only_reads()).map(|&index| &cx.syncs[index].pre_sql);
         steps.extend(hooks.flat_map(|hooks| hook_steps("pre_sql", hooks)));
@@ -79,7 +80,19 @@ pub fn steps<'a>(
         steps.extend(schedule.each(&wave.starting, |changes| {
             [guards::incoming::all_of(changes), references::update_guards(changes)].concat()
         }));
-        steps.extend(if cx.only_reads() { schedule.each(&wave.ending, inspect::steps) } else { schedule.write(wave) });
+        steps.extend(schedule.each(if cx.settings.takes_digests { &wave.starting } else { &[] }, |changes| {
+            let tables = changes.sync.target.tables.iter();
+            let locks = tables.filter_map(|table| locks::hold_listed(changes, table, &changes.applied()));
+            locks.chain(digests::of_changes(Changes::of(cx, &unstored, changes.index))).collect_vec()
+        }));
+        if cx.only_reads() {
+            steps.extend(schedule.each(&wave.ending, |changes| {
+                [inspect::steps(changes), measures::for_review(changes), Vec::from_iter(measures::mark(changes))]
+                    .concat()
+            }));
+        } else {
+            steps.extend(schedule.write(wave));
+        }
     }
     if !cx.only_reads() {
         steps.extend(writes::fire_deferred_triggers(cx));
@@ -90,6 +103,13 @@ pub fn steps<'a>(
 
 fn owned(steps: impl IntoIterator<Item = Step>, sync: usize) -> Vec<Step> {
     steps.into_iter().map(|step| step.of_sync(sync)).collect()
+}
+
+/// Which of its deletes are kept is not known in its first wave.
+fn ends_later(changes: Changes) -> bool {
+    changes.sync.place.last_wave > changes.sync.place.wave
+        && changes.store.changes.is_some()
+        && !changes.sync.key.is_empty()
 }
 
 impl Schedule<'_, '_> {
@@ -198,12 +218,11 @@ impl Schedule<'_, '_> {
         let backups = &self.backups[index];
         let images = if self.cx.is_batched { Vec::new() } else { backups.after(changes, &changes.applied()) };
         let proofs = [guards::written::all_of(changes), Vec::from_iter(guards::settled::after_doubt(changes))].concat();
-        let records = [proofs, images, backups.prune(), watermark::advance(changes)].concat();
-        [
-            owned(recheck.into_iter().chain(records).chain(log::finish(changes)), index),
-            hook_steps("post_sql", &changes.sync.post_sql),
-        ]
-        .concat()
+        let late_counts = counts::take(changes).filter(|_| ends_later(changes));
+        let facts = Vec::from_iter(measures::mark(changes).into_iter().chain(late_counts));
+        let records =
+            [proofs, images, backups.prune(), watermark::advance(changes), facts, log::finish(changes)].concat();
+        [owned(recheck.into_iter().chain(records), index), hook_steps("post_sql", &changes.sync.post_sql)].concat()
     }
 
     fn write(&self, Wave { starting, deleting, ending, .. }: &Wave) -> Vec<Step> {
@@ -212,7 +231,8 @@ impl Schedule<'_, '_> {
         let phases = [
             self.each(starting, watermark::hold_at_rejects),
             self.each(deleting, watermark::hold_at_kept),
-            self.each(starting, |changes| log::start(changes).into_iter().chain(rejects::set_aside(changes))),
+            self.each(starting, |changes| counts::take(changes).filter(|_| !ends_later(changes))),
+            self.each(starting, rejects::set_aside),
             self.each(starting, |changes| self.backups[changes.index].open(changes)),
             self.each(in_one_commit(starting), |changes| {
                 self.backups[changes.index].before(changes, &changes.applied())

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::Throttle;
+use super::{Approved, Throttle};
 use crate::{
     db::{Address, Connection},
     emit::Printer,
@@ -30,6 +30,8 @@ pub struct Control<'a> {
     pub wait: Duration,
     /// For each sync.
     pub throttles: Vec<Throttle>,
+    /// For each sync, if a saved plan is run.
+    pub approved: &'a [Approved],
     pub progress: Option<&'a (dyn Fn(&str) + Send + Sync)>,
     pub stop: Arc<AtomicBool>,
     /// The server's ids of this run's connections.

@@ -1,5 +1,6 @@
 //! Sends a plan to the server: the lock, the transaction, retries and cleaning up.
 
+mod approval;
 mod batches;
 mod control;
 mod instant;
@@ -10,20 +11,18 @@ mod steps;
 mod work_tables;
 mod workers;
 
-use std::time::{Duration, Instant};
-
+pub use approval::{Approved, stale};
 pub use batches::Throttle;
 pub use control::Control;
 use instant::Snapshot;
 use report::Tally;
-pub use report::{Cascade, Explained, Report, RowChange, SyncReport, ValueChange};
+pub use report::{Cascade, Explained, Margin, Report, RowChange, SyncReport, ValueChange};
 
 use crate::{
     db::{Connection, LastWrites},
     dialect::Can,
     error::{Error, ErrorKind, Result},
-    plan::{LogEntry, Program},
-    sql::{Statement, null, number, text},
+    plan::Program,
 };
 
 const DUPLICATE_ADVICE: &str = "two rows would share a unique value: correct the source, or use `mode: overwrite` to replace \
@@ -49,6 +48,7 @@ pub struct Runner<'a> {
     /// Holds a lock that lasts only as long as its transaction.
     lock_holder: Option<Connection>,
     tallies: Vec<Tally>,
+    run_id: Option<u64>,
     warnings: Vec<String>,
     /// A refusal does not stop a count, because the counts show what was refused.
     is_counting: bool,
@@ -75,6 +75,7 @@ impl<'a> Runner<'a> {
             replicas: Vec::new(),
             lock_holder: None,
             tallies,
+            run_id: None,
             warnings: Vec::new(),
             is_counting: false,
             refusal: None,
@@ -102,17 +103,18 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// A failure after the lock is taken comes as the report's refusal, with the counts until then.
     pub async fn run(mut self, copying: Option<&'a dyn Fn() -> Option<&'a Program>>) -> Result<Report> {
         self.copying = copying;
         let (control, program) = (self.control, self.program);
         control.prepare(self.main, program).await?;
         self.lock().await?;
-        let started = Instant::now();
         let mut outcome = control.until_stopped(self.sync()).await.unwrap_or_else(|error| self.abandon(error));
         if outcome.is_err() {
             self.roll_back().await;
         }
         self.clean_up().await;
+        outcome = outcome.and(self.unmake_targets().await);
         if outcome.is_ok() {
             let after =
                 control.until_stopped(self.steps(&program.post_sql)).await.unwrap_or_else(|error| self.abandon(error));
@@ -120,10 +122,8 @@ impl<'a> Runner<'a> {
                 Error::new(ErrorKind::Partial, format!("the synced rows are committed, but post_sql failed: {error}"))
             });
         }
-        let outcome = outcome.map_err(|error| self.explain(error));
-        self.log(started.elapsed(), outcome.as_ref().err()).await;
-        let report = self.finish(true).await;
-        outcome.map(|()| report)
+        let refusal = outcome.err().map(|error| self.explain(error));
+        Ok(Report { refusal, ..self.finish(true).await })
     }
 
     async fn sync(&mut self) -> Result<()> {
@@ -182,7 +182,11 @@ impl<'a> Runner<'a> {
 
     async fn commit(&mut self) -> Result<()> {
         self.check_witness().await?;
+        self.check_approved_counts()?;
         self.control.check_stop()?;
+        if self.program.is_dry {
+            return self.main.end(self.control.printer.dialect.spell.rollback.text()).await;
+        }
         self.control.is_committing.set(true);
         let committed = self.main.end(self.control.printer.dialect.spell.commit.text()).await;
         self.control.is_committing.set(false);
@@ -230,27 +234,6 @@ impl<'a> Runner<'a> {
         }
     }
 
-    async fn log(&mut self, elapsed: Duration, error: Option<&Error>) {
-        let (printer, spell) = (self.control.printer, &self.control.printer.dialect.spell);
-        let was_written = error.is_none_or(|error| error.kind == ErrorKind::Partial);
-        for (sync, tally) in self.program.syncs.iter().zip(&self.tallies) {
-            let Some(log) = &sync.log else { continue };
-            let entry = LogEntry {
-                sync: &sync.name,
-                started_at: spell
-                    .subtract_seconds
-                    .of([&spell.clock.of([]), &number(format!("{:.3}", elapsed.as_secs_f64()))]),
-                finished_at: spell.clock.of([]),
-                outcome: error.map_or("ok", |error| error.kind.status()),
-                message: error.map_or_else(null, |error| text(error.message.replace('\0', ""))),
-                counts: tally.counts(sync).map(|count| number(if was_written { count } else { 0 })),
-            };
-            if let Err(error) = self.main.execute(&printer.statement(&Statement::Write(entry.insert_into(log)))).await {
-                self.warnings.push(format!("the log has no row for {}: {error}", sync.name));
-            }
-        }
-    }
-
     async fn finish(mut self, has_run: bool) -> Report {
         self.unlock().await;
         for connection in self
@@ -267,6 +250,6 @@ impl<'a> Runner<'a> {
             .zip(&self.program.syncs)
             .map(|(tally, sync)| tally.report(sync, has_run))
             .collect();
-        Report { syncs, warnings: self.warnings, refusal: None }
+        Report { run_id: self.run_id, syncs, warnings: self.warnings, ..Report::default() }
     }
 }

@@ -1,10 +1,12 @@
 //! Carries out steps.
 
+use std::time::Instant;
+
 use super::{Cascade, RowChange, Runner, ValueChange, instant::send};
 use crate::{
     db::Row,
     error::{Error, ErrorKind, Result},
-    plan::{Action, Cause, Guard, Op, REFUSAL_PREFIX, Step},
+    plan::{Action, Cause, Fact, Guard, Op, REFUSAL_PREFIX, Step},
     sql::{Statement, text, word},
 };
 
@@ -21,7 +23,8 @@ impl Runner<'_> {
     }
 
     async fn shared_steps(&mut self, steps: &[Step]) -> Result<()> {
-        for (step, found) in steps.iter().zip(self.side_by_side(steps).await) {
+        for (step, (found, time)) in steps.iter().zip(self.side_by_side(steps).await) {
+            step.sync.into_iter().for_each(|sync| self.tallies[sync].time += time);
             self.control.check_stop()?;
             let rows = found.map_err(|error| self.locate(step, error))?;
             self.take_in(step, &rows)?;
@@ -56,7 +59,9 @@ impl Runner<'_> {
         }
         self.control.show(&step.purpose);
         self.control.start_statement();
+        let started = Instant::now();
         let outcome = self.carry_out(step).await;
+        step.sync.into_iter().for_each(|sync| self.tallies[sync].time += started.elapsed());
         self.control.check_stop()?;
         outcome.map_err(|error| self.locate(step, error))
     }
@@ -74,6 +79,9 @@ impl Runner<'_> {
         if let Action::Guard(guard) = &step.action {
             return rows.first().map_or(Ok(()), |row| self.refuse(step, guard, row.get(0).unwrap_or(&step.purpose)));
         }
+        if let (Action::Measure(Fact::RunId, _), [row]) = (&step.action, rows) {
+            self.run_id = Some(row.count(0)?);
+        }
         let Some(tally) = step.sync.map(|sync| &mut self.tallies[sync]) else { return Ok(()) };
         for row in rows {
             match &step.action {
@@ -83,6 +91,15 @@ impl Runner<'_> {
                     tally.cascades.extend((rows > 0).then(|| Cascade { table: table.clone(), action, rows }));
                 }
                 Action::Sample { columns, .. } => tally.rows.push(row_change(row, columns)),
+                Action::Measure(Fact::Watermark, _) => tally.watermark = row.get(0).map(str::to_owned),
+                Action::Measure(Fact::TargetRows, _) => tally.target_rows = Some(row.count(0)?),
+                Action::Measure(Fact::ChangedColumns(names), _) => {
+                    for (at, name) in names.iter().enumerate() {
+                        tally
+                            .changed_columns
+                            .extend(Some((name.clone(), row.count(at)?)).filter(|(_, rows)| *rows > 0));
+                    }
+                }
                 _ => {}
             }
         }
@@ -122,6 +139,7 @@ impl Runner<'_> {
         self.has_read_source |= step.reads_source;
         let statement = match (&step.action, &step.batch, step.sync) {
             (Action::Write(write), Some(batch), _) => return self.write_in_batches(step, write, batch).await,
+            (Action::Digest { subject, .. }, ..) => return self.take_digest(step, subject).await,
             (Action::Guard(guard @ Guard { ceiling: Some(ceiling), .. }), _, Some(sync)) => {
                 Statement::Query(guard.query_given(ceiling, self.tallies[sync].sum(&ceiling.sum)).into())
             }

@@ -5,6 +5,7 @@ use crate::{
     db::Connection,
     error::Result,
     plan::{Action, Step},
+    sql::{RowId, number, table},
 };
 
 impl Control<'_> {
@@ -44,6 +45,18 @@ impl Runner<'_> {
             Some(resume) => self.main.execute(resume.text()).await,
             None => Ok(()),
         }
+    }
+
+    /// Drops the targets that a dry run has made. One with rows is another run's, which was quicker.
+    pub(super) async fn unmake_targets(&mut self) -> Result<()> {
+        let printer = self.control.printer;
+        for target in &self.program.made_for_now {
+            let any_row = target.aliased(RowId::fresh("t")).rows().column(number(1)).limit(1);
+            if self.main.fetch(&printer.select(&any_row)).await.is_ok_and(|rows| rows.is_empty()) {
+                self.main.execute(&printer.expr(&printer.dialect.spell.drop_table.of([&table(target)]))).await?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) async fn clean_up(&mut self) {

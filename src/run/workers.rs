@@ -1,6 +1,9 @@
 //! Runs steps side by side on several connections, each whole or in key ranges.
 
-use std::cell::{Cell, RefCell};
+use std::{
+    cell::{Cell, RefCell},
+    time::{Duration, Instant},
+};
 
 use futures_util::future::join_all;
 use tokio::sync::Mutex;
@@ -23,6 +26,8 @@ struct Task<'a> {
     snapshot: Option<&'a Snapshot<'a>>,
     cursor: Mutex<Cursor>,
     found: RefCell<Result<Vec<Row>>>,
+    started: Cell<Option<Instant>>,
+    time: Cell<Duration>,
 }
 
 impl Task<'_> {
@@ -64,8 +69,8 @@ impl Task<'_> {
 }
 
 impl Runner<'_> {
-    /// The rows that each step returned. Work is handed out in order, so the steps before one that fails are complete.
-    pub(super) async fn side_by_side(&mut self, steps: &[Step]) -> Vec<Result<Vec<Row>>> {
+    /// The rows that each step returned, and its time. Work is handed out in order, so the steps before one that fails are complete.
+    pub(super) async fn side_by_side(&mut self, steps: &[Step]) -> Vec<(Result<Vec<Row>>, Duration)> {
         while self.workers.len() + 1 < self.workers_allowed {
             // A server that allows no more connections still gets the work done, by fewer.
             let Ok(mut worker) = self.control.connect(self.program).await else { break };
@@ -81,6 +86,8 @@ impl Runner<'_> {
             snapshot: self.snapshot.as_ref(),
             cursor: Mutex::default(),
             found: Ok(Vec::new()).into(),
+            started: Cell::default(),
+            time: Cell::default(),
         };
         let tasks: Vec<_> = steps.iter().map(task).collect();
         let (control, is_counting) = (self.control, self.is_counting);
@@ -88,7 +95,10 @@ impl Runner<'_> {
         let work = async |connection: &mut Connection| {
             for task in &tasks {
                 while !is_over.get() {
+                    let started = task.started.get().unwrap_or_else(Instant::now);
+                    task.started.set(Some(started));
                     let Some(found) = task.advance(connection, control).await.transpose() else { break };
+                    task.time.set(started.elapsed());
                     let refuses = matches!(task.step.action, Action::Guard(_)) && !is_counting;
                     is_over.set(is_over.get() || found.as_ref().map_or(true, |rows| refuses && !rows.is_empty()));
                     // A statement that failed may have been cut off after its commit.
@@ -104,6 +114,6 @@ impl Runner<'_> {
         };
         join_all([&mut *self.main].into_iter().chain(&mut self.workers).map(work)).await;
         self.is_partly_committed |= has_written.get();
-        tasks.into_iter().map(|task| task.found.into_inner()).collect()
+        tasks.into_iter().map(|task| (task.found.into_inner(), task.time.get())).collect()
     }
 }

@@ -1,6 +1,8 @@
 //! Turns the deserializer's complaints into errors that say what to write instead.
 
-use crate::error::Error;
+use serde_yaml::{Mapping, Value};
+
+use crate::error::{Error, Result};
 
 /// Names that other tools use, without case or underscores, and what rowsync calls them.
 const FOREIGN_NAMES: &[(&[&str], &str)] = &[
@@ -20,6 +22,24 @@ const FOREIGN_NAMES: &[(&[&str], &str)] = &[
     (&["from", "src", "reader"], "source"),
     (&["to", "dest", "destination", "sink", "writer"], "target"),
 ];
+
+/// Inside braces, YAML takes `{type: decimal(10,2)}` for two entries.
+pub fn refuse_cut_value(mapping: &Mapping) -> Result<()> {
+    let is_open = |text: &str| text.matches('(').count() > text.matches(')').count();
+    let entries: Vec<_> = mapping.iter().collect();
+    for (at, (key, value)) in entries.iter().enumerate() {
+        let (Some(key), Some(start)) = (key.as_str(), value.as_str().filter(|start| is_open(start))) else { continue };
+        let mut whole = start.to_owned();
+        for (rest, _) in entries[at + 1..].iter().take_while(|(_, value)| **value == Value::Null) {
+            whole = format!("{whole},{}", serde_yaml::from_value::<super::Text>((*rest).clone()).unwrap_or_default().0);
+        }
+        if whole != start && !is_open(&whole) {
+            let error = Error::invalid(format!("inside braces, a comma ends the value of `{key}`"));
+            return Err(error.help(format!("put it in quotes: {key}: {}", serde_json::json!(whole))).at(key));
+        }
+    }
+    Ok(())
+}
 
 pub fn explain(complaint: &str, path: &str) -> Error {
     let mut quoted = complaint.split('`').skip(1).step_by(2);

@@ -36,6 +36,7 @@ pub struct Spec {
     pub(crate) document: Document,
     file: Arc<NamedSource<String>>,
     positions: Positions,
+    url_passwords: String,
 }
 
 impl Spec {
@@ -50,7 +51,8 @@ impl Spec {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let positions = Positions::scan(&text)?;
         let file = Arc::new(NamedSource::new(name, hide_passwords(&text)));
-        let mut spec = Self { document: Document::default(), file, positions };
+        let mut spec =
+            Self { document: Document::default(), file, positions, url_passwords: secrets::url_passwords(&text) };
         let mut tree: Value = serde_yaml::from_str(&text).map_err(|error| spec.syntax_error(&error))?;
         tree.apply_merge().map_err(|error| spec.syntax_error(&error))?;
         fold_case(&mut tree, "").map_err(|error| spec.locate(error))?;
@@ -79,6 +81,15 @@ impl Spec {
     /// Covers the text with its passwords hidden, so the hash reveals nothing about them.
     pub(crate) fn hash(&self) -> String {
         short_hash(self.file.inner(), 12)
+    }
+
+    pub(crate) fn whole_hash(&self) -> String {
+        short_hash(self.file.inner(), 64)
+    }
+
+    /// Whether the value of this variable must not be shown or stored.
+    pub(crate) fn is_secret(&self, variable: &str) -> bool {
+        secrets::is_secret(variable, &self.url_passwords)
     }
 
     /// Attaches the line that the error's path names.
@@ -149,6 +160,7 @@ fn fold_case(node: &mut Value, key: &str) -> Result<()> {
         }
         Value::Mapping(mapping) => {
             let is_open = OPEN_MAPPINGS.contains(&key);
+            advice::refuse_cut_value(mapping)?;
             for (name, mut value) in std::mem::take(mapping) {
                 let name = serde_yaml::from_value::<Text>(name)
                     .map_err(|_| Error::invalid("a key must be a word; quote a value that holds braces"))?

@@ -14,23 +14,31 @@ fn in_urls(line: &str) -> impl Iterator<Item = Range<usize>> {
     in_authority.into_iter().chain(in_query.map(|name| name + "password=".len()..line.trim_end().len()))
 }
 
+/// The passwords in the URLs of a spec, which may name variables.
+pub fn url_passwords(text: &str) -> String {
+    text.lines().flat_map(|line| in_urls(line).map(|range| &line[range])).collect()
+}
+
+pub fn is_secret(variable: &str, passwords: &str) -> bool {
+    passwords.contains(&format!("${{{variable}}}"))
+        || SECRET_WORDS.iter().any(|word| variable.to_lowercase().contains(word))
+}
+
 /// Where the values of secret variables stand in a line of `vars`. The text may not be valid YAML.
 fn in_variables(line: &str, passwords: &str) -> Vec<Range<usize>> {
     let value_after = |(colon, _): (usize, &str)| {
         let before = line[..colon].trim_end_matches([' ', '"', '\'']);
         let name = before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?;
-        let is_secret = passwords.contains(&format!("${{{name}}}"))
-            || SECRET_WORDS.iter().any(|word| name.to_lowercase().contains(word));
         let (start, end) = (colon + 1, line.trim_end().len());
         let is_plain_item = before.contains('{') && !line[start..].trim_start().starts_with(['"', '\'']);
         let item_end = line[start..].find([',', '}']).filter(|_| is_plain_item);
-        is_secret.then(|| start..item_end.map_or(end, |length| start + length))
+        is_secret(name, passwords).then(|| start..item_end.map_or(end, |length| start + length))
     };
     line.match_indices(':').filter_map(value_after).collect()
 }
 
 pub fn hide_passwords(text: &str) -> String {
-    let passwords: String = text.lines().flat_map(|line| in_urls(line).map(|range| &line[range])).collect();
+    let passwords = url_passwords(text);
     let mut hidden = String::with_capacity(text.len());
     let (mut is_in_vars, mut secret_indent) = (false, None);
     for line in text.split_inclusive('\n') {

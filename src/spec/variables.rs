@@ -44,6 +44,10 @@ impl Variables {
         Ok(Self(variables))
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &Variable)> {
+        self.0.iter()
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }

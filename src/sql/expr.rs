@@ -7,6 +7,9 @@ use itertools::Itertools;
 use super::{Name, Query, RowId, TableRef};
 use crate::dialect::{Part, Pattern, Spelling, Strength};
 
+/// In a `Concat`, longer text is printed in pieces.
+pub const LONGEST_LITERAL: usize = 100;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expr(Rc<Node>);
 
@@ -252,6 +255,14 @@ pub fn number(value: impl Display) -> Expr {
 
 pub fn text(value: impl Into<String>) -> Expr {
     Node::Text(value.into()).into()
+}
+
+/// Text that the printer may cut into pieces, to keep its lines short.
+pub fn long_text(value: impl Into<String>) -> Expr {
+    match value.into() {
+        long if long.len() > LONGEST_LITERAL => Node::Concat(vec![text(long)]).into(),
+        short => text(short),
+    }
 }
 
 pub fn texts(values: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Expr> {

@@ -2,7 +2,12 @@
    a failure is carried forward by leaving the session read-only: only a commit makes it writable again. #}
 {% macro run(step) %}
 {{ note(step.comment) }}
+{% if step.kind == "guard" and gated and transaction %}
+SELECT set_config('rowsync.refusal', COALESCE({{ step.sql | parenthesized }}, ''), true) AS guard;
+DO 'DECLARE r text := current_setting(''rowsync.refusal''); BEGIN IF r <> '''' THEN RAISE ''%'', r; END IF; END';
+{% else %}
 {{ send("SELECT CAST(" ~ step.sql | parenthesized ~ " AS integer) AS guard" if step.kind == "guard" else step.sql) }}
+{% endif %}
 {% endmacro %}
 {% macro begin(statement, fenced) %}
 {% if fenced %}
@@ -20,6 +25,9 @@ SELECT set_config('transaction_read_only', current_setting('rowsync.failed'), tr
 {% if gated %}
 SET client_encoding = 'UTF8';
 {% endif %}
+{% for step in opening %}
+{{ run(step) }}
+{% endfor %}
 {% for step in hooks %}
 {% if fences and step.transactional %}
 {{ note("If the next statement fails, the session stays read-only") }}
@@ -31,7 +39,7 @@ COMMIT;
 {% endif %}
 {% endfor %}
 {% if transaction %}
-{{ note("Begin the transaction. A guard refuses by casting its reason to a number, which is an error.") }}
+{{ note("Begin the transaction. A guard stores its reason to refuse, and the statement after it makes that an error.") }}
 {{ begin("BEGIN ISOLATION LEVEL REPEATABLE READ", fences and after) }}
 {% endif %}
 {% for name, value in settings %}

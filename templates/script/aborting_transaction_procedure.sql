@@ -13,7 +13,7 @@ AS ${{ tag }}$
 DECLARE
   rowsync_result text;
 BEGIN
-{% for step in before + body + after %}
+{% for step in opening + before + body + after %}
   {{ note(step.comment) | hang(2) }}
 {% set into = " INTO rowsync_result" if step.returns_rows and step.kind != "hook" else "" %}
 {% if step.is_pattern %}

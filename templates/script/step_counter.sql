@@ -3,7 +3,8 @@
 {% macro run(step) %}
 {{ note(step.comment) }}
 {% if step.kind == "guard" %}
-{{ send(step.sql ~ "\nINTO @rowsync_refusal" ~ (", @rowsync_step" if gated else "")) }} {{ send("SET sql_safe_updates = IFNULL(@rowsync_refusal, 'OFF')") }}
+{{ send(step.sql) }}
+{{ send(raise_refusal) }}
 {% elif step.kind == "assign" or not step.counted %}
 {{ send(step.sql) }}
 {% else %}
@@ -15,7 +16,7 @@ SET @rowsync_step = @rowsync_step + ({{ succeeded }}){{ ", @rowsync_doubt = @row
 {% endif %}
 {% endmacro %}
 {% set borrowed = (["character_set_client", "character_set_results", "collation_connection"] if gated else []) + (settings | map(attribute=0) | list) %}
-{{ note("Borrow the session. A guard refuses by setting sql_safe_updates to its reason, which is an error.") }}
+{{ note("Borrow the session. A guard stores its reason to refuse, and the statement after it makes that an error.") }}
 {{ send("SET " ~ borrowed | each("@rowsync_old<n> = @@<item>") | commas(4)) }}
 {% if gated %}
 SET NAMES utf8mb4;
@@ -24,7 +25,7 @@ SET NAMES utf8mb4;
 {{ send(use_schema) }}
 {% endif %}
 {{ send("SET " ~ ((settings | map("join", " = ") | list) + (["@rowsync_step = 0"] if gated else []) + (["@rowsync_doubt = 0"] if gated and doubts else [])) | commas(4)) }}
-{% for step in before %}
+{% for step in opening + before %}
 {{ run(step) }}
 {% endfor %}
 {% if transaction %}

@@ -50,7 +50,7 @@ BEGIN
     RESIGNAL;
   END;
   SET {{ borrowed | map("join", " = ") | list | commas(6) }};
-{% for step in before %}
+{% for step in opening + before %}
   {{ run(step) | hang(2) }}
 {% endfor %}
 {% if transaction %}

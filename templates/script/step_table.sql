@@ -2,12 +2,12 @@
    a line after an error, so the count that follows a step on its last line moves only if the step succeeded. #}
 {% macro run(step) %}
 {{ note(step.comment) }}
-{% set count = " UPDATE rowsync_step SET done = done + 1;" if step.counted else "" %}
+{% set count = " UPDATE rowsync_step SET n = n + 1;" if step.counted else "" %}
 {{ send("SELECT json_extract('{}', refusal) FROM " ~ step.sql | parenthesized if step.kind == "guard" else step.sql) }}{{ count }}
 {% endmacro %}
 {% macro commit() %}
 {% if gated %}
-UPDATE OR {{ "ROLLBACK" if transaction else "ABORT" }} rowsync_step SET complete = (done = {{ total }});
+UPDATE OR {{ "ROLLBACK" if transaction else "ABORT" }} rowsync_step SET complete = (n = {{ total }});
 {% endif %}
 {% if transaction %}
 {{ send("COMMIT") }}
@@ -19,10 +19,10 @@ UPDATE OR {{ "ROLLBACK" if transaction else "ABORT" }} rowsync_step SET complete
 {{ send("PRAGMA " ~ name ~ " = " ~ value) }}
 {% endfor %}
 {% if gated %}
-CREATE TEMPORARY TABLE IF NOT EXISTS rowsync_step (done, complete CONSTRAINT "rowsync: a step failed" CHECK (complete));
-REPLACE INTO rowsync_step (rowid, done) VALUES (1, 0);
+CREATE TEMPORARY TABLE IF NOT EXISTS rowsync_step (n, complete CONSTRAINT "rowsync: a step failed" CHECK (complete));
+REPLACE INTO rowsync_step (rowid, n) VALUES (1, 0);
 {% endif %}
-{% for step in before %}
+{% for step in opening + before %}
 {{ run(step) }}
 {% endfor %}
 {% if transaction %}

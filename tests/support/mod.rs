@@ -381,6 +381,11 @@ pub fn spec(text: &str) -> Spec {
     Spec::parse("job.yaml", text).unwrap()
 }
 
+/// The statements of `--format plain` or `checks`, each with the comments before it.
+pub fn statements_of(printed: &str) -> impl Iterator<Item = &str> {
+    printed.split_inclusive(";\n").filter_map(|statement| statement.strip_suffix(";\n"))
+}
+
 pub fn binary() -> Command {
     let mut rowsync = Command::new(option_env!("CARGO_BIN_EXE_rowsync").unwrap_or("rowsync"));
     rowsync.env_remove("DATABASE_URL");

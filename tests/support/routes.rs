@@ -1,11 +1,13 @@
 //! The ways from a spec to changed rows. Each must leave the same rows.
 
-use rowsync::{Error, Format, Offline, Options, PlanOptions, Report, Spec, SqlOptions, Strategy};
+use rowsync::{Error, Format, Offline, Options, PlanOptions, Report, RunOptions, Spec, SqlOptions, Strategy};
 
-use crate::support::{Client, Database};
+use crate::support::{Client, Database, statements_of};
 
-pub const ROUTES: [&str; 8] =
-    ["run", "staged", "script", "staged-script", "statements", "offline", "procedure", "single"];
+pub const ROUTES: [&str; 10] =
+    ["run", "staged", "script", "staged-script", "statements", "offline", "procedure", "single", "plain", "saved"];
+/// Parts the checks from the writes, as the route `plain` prints them.
+const THEN: &str = "-- then\n";
 
 pub enum Failure {
     /// With its exit code.
@@ -38,7 +40,7 @@ impl Route<'_> {
     }
 
     pub fn is_printed(&self) -> bool {
-        !["run", "staged"].contains(&self.name)
+        !["run", "staged", "saved"].contains(&self.name)
     }
 
     fn options(&self, given: &Options) -> Options {
@@ -51,7 +53,24 @@ impl Route<'_> {
     }
 
     pub fn run(&self, options: &Options) -> Result<Report, Error> {
-        (if self.undo { rowsync::undo } else { rowsync::run })(self.spec, &self.options(options))
+        match self.name {
+            _ if self.undo => rowsync::undo(self.spec, &self.options(options)),
+            "saved" => self.save_and_run(options),
+            _ => rowsync::run(self.spec, &self.options(options)),
+        }
+    }
+
+    /// The run gets no option but the URL, since the plan has them.
+    fn save_and_run(&self, options: &Options) -> Result<Report, Error> {
+        let file = Some(self.database.folder.path().join("plan.json"));
+        let html = Some(self.database.folder.path().join("plan.html"));
+        let shown = PlanOptions { out: file.clone(), html, rows: 2, ..PlanOptions::default() };
+        rowsync::plan(self.spec, &self.options(options), &shown)?.refusal.map_or(Ok(()), Err)?;
+        rowsync::run_with(self.spec, &self.database.options(), &RunOptions { plan: file, ..RunOptions::default() })
+    }
+
+    pub fn dry_run(&self, options: &Options) -> Result<Report, Error> {
+        rowsync::run_with(self.spec, &self.options(options), &RunOptions { dry_run: true, ..RunOptions::default() })
     }
 
     pub fn print(&self, options: &Options) -> Result<String, Error> {
@@ -60,6 +79,7 @@ impl Route<'_> {
             "statements" => Format::Statements,
             "procedure" => Format::Procedure,
             "single" => Format::Single,
+            "plain" => Format::Plain,
             _ => Format::Script,
         };
         let offline = match self.name {
@@ -70,11 +90,23 @@ impl Route<'_> {
             },
             _ => Offline::default(),
         };
-        rowsync::sql(
-            self.spec,
-            &self.options(options),
-            &SqlOptions { format, offline, undo: self.undo, ..SqlOptions::default() },
-        )
+        let print = |format| {
+            let printing = SqlOptions { format, offline: offline.clone(), undo: self.undo, ..SqlOptions::default() };
+            rowsync::sql(self.spec, &self.options(options), &printing)
+        };
+        let printed = print(format)?;
+        Ok(if format == Format::Plain { print(Format::Checks)? + THEN + &printed } else { printed })
+    }
+
+    /// Each statement has a connection of its own, and the first row that a check returns is a refusal.
+    fn send_plain(&self, printed: &str) -> Result<(), String> {
+        let (checks, writes) = printed.split_once(THEN).unwrap();
+        let checks = if checks.contains("-- Early: ") { "" } else { checks };
+        for statement in statements_of(checks).chain(statements_of(writes)) {
+            let rows = Client::connect(&self.database.url).try_query(statement)?;
+            rows.into_iter().flatten().flatten().next().map_or(Ok(()), Err)?;
+        }
+        Ok(())
     }
 
     /// Sends what `print` gave, as its kind of host would.
@@ -90,6 +122,7 @@ impl Route<'_> {
                 host.close();
                 sent
             }
+            "plain" => self.send_plain(printed),
             "single" => host().try_query(printed).map(drop),
             "procedure" => {
                 self.database.run_script(printed, true).and_then(|()| host().try_query("CALL rowsync_job()").map(drop))

@@ -76,7 +76,7 @@ pub async fn guard_against(workspace: &mut Workspace<'_>, settings: &Settings) -
         _ => known.digests(&schemas, &workspace.catalog, printer),
     };
     let digests =
-        digests.into_iter().sorted().map(|digest: String| if has_hashes { number(digest) } else { text(digest) });
+        digests.into_iter().sorted().map(|digest: String| if has_hashes { number(digest) } else { long_text(digest) });
     let row = RowId::fresh("d");
     let unknown = Query::Given(word(query)).rows(row).filter([row.own("digest").is_in(digests).negated()]);
     let what = workspace.printer.dialect.spell.to_text.of([&row.own("what")]);

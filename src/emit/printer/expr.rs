@@ -7,7 +7,7 @@ use crate::{
     dialect::{Can, Part, Pattern, Strength},
     emit::layout,
     sql::{Expr, Name, Node, RowId, TableName, TableRef, UserPiece, UserSql, all, placeholder, word},
-    sql::{quoted_name, text_literal},
+    sql::{LONGEST_LITERAL, quoted_name, text_literal, texts},
 };
 
 impl Printing<'_> {
@@ -122,13 +122,23 @@ impl Printing<'_> {
             Node::Case { operand, branches, otherwise } => atom(self.case(operand, branches, otherwise)),
             Node::Call(function, arguments) => atom(format!("{function}({})", self.values(arguments).join(", "))),
             Node::Spelled(pattern, arguments) => (self.spelled(pattern, arguments), pattern.strength),
-            Node::Concat(parts) if self.dialect.can(Can::ConcatOperator) => {
-                (parts.iter().map(|part| self.expr(part, Strength::Other.of_operand())).join(" || "), Strength::Other)
-            }
-            Node::Concat(parts) => atom(format!("CONCAT({})", self.values(parts).join(", "))),
+            Node::Concat(parts) => self.concat(parts),
             Node::Window { function, partition_by, order_by } => atom(self.window(function, partition_by, order_by)),
             Node::Exists(query) => atom(format!("EXISTS {}", layout::parenthesized(&self.query(query)))),
             Node::Subquery(query) => atom(layout::parenthesized(&self.query(query))),
+        }
+    }
+
+    fn concat(&mut self, parts: &[Expr]) -> (String, Strength) {
+        let pieces = |part: &Expr| match &**part {
+            Node::Text(long) if long.len() > LONGEST_LITERAL => texts(layout::pieces(long, LONGEST_LITERAL)),
+            _ => vec![part.clone()],
+        };
+        let parts = parts.iter().flat_map(pieces).collect_vec();
+        if self.dialect.can(Can::ConcatOperator) {
+            (parts.iter().map(|part| self.expr(part, Strength::Other.of_operand())).join(" || "), Strength::Other)
+        } else {
+            (format!("CONCAT({})", self.values(&parts).join(", ")), Strength::Atom)
         }
     }
 
@@ -172,8 +182,7 @@ impl Printing<'_> {
     fn case(&mut self, operand: &Option<Expr>, branches: &[(Expr, Expr)], otherwise: &Option<Expr>) -> String {
         let mut print = |value| self.expr(value, Strength::Or);
         let opening = operand.as_ref().map_or("CASE".into(), |operand| format!("CASE {}", print(operand)));
-        let mut arms =
-            branches.iter().map(|(when, then)| format!("WHEN {} THEN {}", print(when), print(then))).collect_vec();
+        let mut arms = branches.iter().map(|(when, then)| layout::arm(&print(when), &print(then))).collect_vec();
         arms.extend(otherwise.as_ref().map(|value| format!("ELSE {}", print(value))));
         // A table of constants would take a screen if each had a line.
         if operand.is_some() { format!("{opening} {} END", arms.join(" ")) } else { layout::case(&opening, &arms) }

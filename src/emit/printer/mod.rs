@@ -11,7 +11,7 @@ use minijinja::{Environment, Value};
 use scope::Scopes;
 
 use crate::{
-    dialect::{Dialect, Strength},
+    dialect::{Can, Dialect, Strength},
     sql::{Expr, Select, Statement, TableName, Walk},
 };
 
@@ -119,5 +119,14 @@ impl<'a> Printing<'a> {
     /// A guard's query with the variables that receive its row, if they stand before FROM.
     pub fn verdict(self, select: &Select, into: Option<&str>) -> String {
         self.avoiding_words_of(select).lay_out(select, into, true)
+    }
+
+    /// Stores a query's row in session variables. Some hosts expect rows of whatever starts with SELECT, so it does not.
+    pub fn stored_in(self, select: &Select, variables: &str) -> String {
+        if self.dialect.can(Can::IntoInsideParentheses) {
+            format!("({})", self.verdict(select, Some(variables)))
+        } else {
+            format!("({})\nINTO {variables}", self.verdict(select, None))
+        }
     }
 }

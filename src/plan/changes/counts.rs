@@ -1,5 +1,7 @@
 //! How many rows have each op, and how that makes the reported counts.
 
+use itertools::Itertools;
+
 use super::{Changes, Tuning};
 use crate::{
     plan::{
@@ -10,6 +12,15 @@ use crate::{
     spec::Mode,
     sql::*,
 };
+
+fn add_up(sum: &Sum, count: impl Fn(Op) -> Expr) -> Expr {
+    let add = |total: Option<Expr>, &(op, sign): &(Op, i64)| match (total, count(op)) {
+        (Some(total), count) if sign > 0 => Some(total.plus(count)),
+        (None, count) if sign > 0 => Some(count),
+        (total, count) => Some(total.unwrap_or(number(0)).minus(count)),
+    };
+    sum.iter().fold(None, add).unwrap_or(number(0))
+}
 
 impl Changes<'_> {
     /// For history: the keys that have several open versions, as groups of the rows `T`.
@@ -25,13 +36,32 @@ impl Changes<'_> {
                 rows.aliased(kept).rows().join(target).filter(self.target.is_current(T))
             }),
             Op::Offered => self.accepted(S),
+            Op::Read => self.source.rows_read(),
             Op::Rejected => self.rejected(Detail::Reason).map_or(none, |(rows, _)| rows),
             Op::OpenTwice => self.open_twice().column(number(1).called("n")).nested(RowId::fresh("v")),
-            Op::Delete if self.sync.key.is_empty() || self.store.changes.is_none() => {
-                self.missing_rows(Tuning::default())
-            }
+            Op::Delete if !self.is_listed(op) => self.missing_rows(Tuning::default()),
             _ => self.changed(&[op]),
         }
+    }
+
+    /// Whether the rows with `op` are among those that `changed` gives.
+    fn is_listed(self, op: Op) -> bool {
+        match op {
+            Op::Kept | Op::Offered | Op::Read | Op::Rejected | Op::OpenTwice => false,
+            Op::Delete => !self.sync.key.is_empty() && self.store.changes.is_some(),
+            _ => true,
+        }
+    }
+
+    /// The value of each sum, and the query to take them from, which compares the tables only once.
+    pub fn totals(self, sums: &[Sum]) -> (Select, Vec<Expr>) {
+        let listed = sums.iter().flatten().map(|(op, _)| *op).filter(|op| self.is_listed(*op)).unique().collect_vec();
+        let count = |op| match self.is_listed(op) {
+            true => call("COUNT", [case([(self.has_op(S, &[op]), number(1))], None)]),
+            false => self.rows_with(op).count(),
+        };
+        let rows = if listed.is_empty() { Select::default() } else { self.changed_ops(&listed) };
+        (rows, sums.iter().map(|sum| add_up(sum, count)).collect())
     }
 
     /// A query whose `n` is the sum.
@@ -39,12 +69,7 @@ impl Changes<'_> {
         if let [(only, 1)] = sum[..] {
             return self.rows_with(only).column(count_all().called("n"));
         }
-        let add = |total: Option<Expr>, &(op, sign): &(Op, i64)| match (total, self.rows_with(op).count()) {
-            (Some(total), count) if sign > 0 => Some(total.plus(count)),
-            (None, count) if sign > 0 => Some(count),
-            (total, count) => Some(total.unwrap_or(number(0)).minus(count)),
-        };
-        Select::value(sum.iter().fold(None, add).unwrap_or(number(0)).called("n"))
+        Select::value(add_up(sum, |op| self.rows_with(op).count()).called("n"))
     }
 
     /// A step that fetches ops and their counts.

@@ -85,6 +85,13 @@ impl<'a> Changes<'a> {
         Self { cx, sync, index, source, target, is_staged: *is_staged, store, sets, is_one_batch: false, judged: &[] }
     }
 
+    /// Change sets like these, that have nothing stored.
+    pub fn unstored(cx: &'a Context<'a>, sets: &[ChangeSet]) -> Vec<ChangeSet<'a>> {
+        let like =
+            |(index, set): (usize, &ChangeSet)| ChangeSet { is_staged: set.is_staged, ..ChangeSet::new(cx, index) };
+        sets.iter().enumerate().map(like).collect()
+    }
+
     /// The change sets of the syncs whose target is `table`.
     pub fn writers(self, table: &TableName) -> impl Iterator<Item = Self> + use<'a> {
         let writers = self.cx.writers(table).to_vec().into_iter();
@@ -121,9 +128,18 @@ impl<'a> Changes<'a> {
 
     /// Exactly the rows `S` that have one of `ops`.
     pub fn changed(self, ops: &[Op]) -> Select {
+        self.changed_with(ops, &self.sync.fields)
+    }
+
+    /// The same, for a query that reads nothing but their op.
+    fn changed_ops(self, ops: &[Op]) -> Select {
+        self.changed_with(ops, &[])
+    }
+
+    fn changed_with(self, ops: &[Op], fields: &[Field]) -> Select {
         self.staged_rows(S, ops).unwrap_or_else(|| {
             let comparison = self.comparison(Tuning::default());
-            let fields = S.columns(self.sync.fields.iter().map(Field::name));
+            let fields = S.columns(fields.iter().map(Field::name));
             comparison
                 .rows
                 .column(comparison.op.called("rowsync_op"))

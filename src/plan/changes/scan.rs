@@ -182,6 +182,7 @@ pub fn scan(changes: Changes) -> (Vec<Step>, Store) {
     let tally_if = |is_needed: bool, op| is_needed.then(|| changes.tally(op)).flatten();
     let first = [
         tally_if(sync.mode == Mode::Append, Op::Offered),
+        tally_if(sync.log.is_some() || cx.settings.measures, Op::Read),
         tally_if(sync.can_be_open_twice() && !cx.only_reads(), Op::OpenTwice),
     ];
     let first = first.into_iter().flatten().map(|step| step.shared(changes.whole_source_sharing()));

@@ -20,7 +20,7 @@ fn rows_before(changes: Changes) -> Option<Variable> {
     let is_stable = cx.can(Can::SerialTransactions)
         || cx.can(Can::StableReads) && cx.settings.owns_transaction
         || changes.source.copy.is_some();
-    let can_recheck = cx.can(Can::Variables) && !cx.settings.single_statement && !cx.only_reads();
+    let can_recheck = cx.can(Can::Variables) && !cx.settings.form.is_stateless() && !cx.only_reads();
     (limit(changes).is_some() && !changes.is_staged && !is_stable && can_recheck)
         .then(|| Variable { name: format!("rows_{}", changes.index + 1), declared: "bigint".into() })
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::{
     bind::BoundSync,
     plan::{
-        Context, Op, Step,
+        Context, Form, Op, Step,
         changes::{Changes, Tuning},
         source::S,
         target::T,
@@ -65,7 +65,8 @@ pub fn after_triggers(changes: Changes) -> Option<Step> {
 /// For a script that cannot tell a write that failed from one that had nothing to do.
 pub fn after_doubt(changes: Changes) -> Option<Step> {
     let (cx, sync) = (changes.cx, changes.sync);
-    let is_in_doubt = cx.spell.is_in_doubt.as_ref().filter(|_| cx.settings.counts_steps && is_repeatable(sync))?.of([]);
+    let is_in_doubt =
+        cx.spell.is_in_doubt.as_ref().filter(|_| cx.settings.form == Form::Script && is_repeatable(sync))?.of([]);
     let in_doubt = |rows: Select| rows.filter([is_in_doubt.clone()]);
     let undeleted = changes.applies(Op::Delete).then(|| match sync.key.is_empty() {
         true => Select::when([changes.target.current_rows().count().unequals(changes.offered(S).count())]),

@@ -2,8 +2,9 @@
 
 use super::{Action, Step, Sum};
 use crate::{
+    dialect::Spellings,
     spec::Limit,
-    sql::{Expr, RowId, Select, all, number},
+    sql::{Expr, RowId, Select, all, call, message, number},
 };
 
 /// Every refusal starts with this, so that it can be told among a server's own words.
@@ -57,6 +58,15 @@ pub fn exceeds(limit: Option<Limit>, whole: Expr) -> Expr {
     }
 }
 
+/// The greatest count that does not exceed it.
+pub fn most_allowed(limit: Option<Limit>, whole: u64) -> u64 {
+    match limit {
+        Some(Limit::Rows(rows)) => rows,
+        Some(Limit::Percent(share)) => (share * whole as f64 / 100.0) as u64,
+        None => FEW_ROWS.max(whole / 2),
+    }
+}
+
 impl Guard {
     pub fn new(rows: Select, refusal: Expr) -> Self {
         Self { rows: Select { columns: Vec::new(), ..rows }, refusal, cause: Cause::Data, ceiling: None }
@@ -84,6 +94,14 @@ impl Guard {
     pub fn query(&self) -> Select {
         let rows = self.rows.clone().column(self.refusal.called("refusal"));
         if rows.from.is_none() || self.ceiling.is_some() { rows } else { rows.limit(1) }
+    }
+
+    /// A condition that holds, or else raises an error.
+    pub fn as_condition(&self, purpose: &str, spell: &Spellings) -> Option<Expr> {
+        // A write may read its own table only through a derived table that the server has stored.
+        let row = RowId::fresh("guard");
+        let refusal = self.query().limit(1).nested(row).column(call("MIN", [row.own("refusal")])).scalar();
+        Some(spell.inline_guard.as_ref()?.of([&refusal, &message![REFUSAL_PREFIX, purpose]]))
     }
 
     /// The query of a ceiling whose sum is `n`. It counts the whole no further than it takes to pass.

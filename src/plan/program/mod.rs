@@ -11,6 +11,7 @@ pub use ranges::{Bounds, Sharing, Split};
 pub use step::*;
 
 use crate::{
+    dialect::Spellings,
     spec::Strategy,
     sql::{Statement, TableName},
 };
@@ -24,6 +25,8 @@ pub struct Program {
     /// Selects a schema, when the connection has none.
     pub use_schema: Option<Statement>,
     pub lock: Lock,
+    /// Comes first and commits at once, so that the log tells of a script that fails.
+    pub opening: Vec<Step>,
     pub pre_sql: Vec<Step>,
     /// DDL, which comes first because it commits on some engines.
     pub setup: Vec<Step>,
@@ -45,6 +48,12 @@ pub struct Program {
     pub rights: BTreeSet<(TableName, Right)>,
     /// By schema.
     pub creates: BTreeSet<(String, Creation)>,
+    /// The schemas whose sequences it advances.
+    pub sequences: BTreeSet<String>,
+    /// It ends with a rollback.
+    pub is_dry: bool,
+    /// The targets that a dry run creates, and so has to drop.
+    pub made_for_now: Vec<TableName>,
 }
 
 /// How the steps come to read the sources at one instant.
@@ -87,7 +96,6 @@ pub struct SyncSummary {
     /// Its counts do not depend on anything that a plan leaves undone.
     pub is_exact: bool,
     pub hints: Vec<String>,
-    pub log: Option<TableName>,
     /// The triggers that its writes fire.
     pub triggers: Vec<String>,
 }
@@ -141,11 +149,11 @@ impl fmt::Display for Right {
 }
 
 impl Creation {
-    pub fn rights(self) -> &'static [&'static str] {
+    pub fn rights(self, spell: &Spellings) -> &str {
         match self {
-            Self::Lasting => &["CREATE"],
-            Self::Work => &["CREATE", "DROP"],
-            Self::Temporary => &["CREATE TEMPORARY TABLES"],
+            Self::Lasting => "CREATE",
+            Self::Work => spell.rights_for_work_tables.text(),
+            Self::Temporary => spell.rights_for_temporary_tables.text(),
         }
     }
 }

@@ -28,6 +28,8 @@ pub enum Op {
     Rejected = b'B' as isize,
     /// Counted only: every source row that fits.
     Offered = b'A' as isize,
+    /// Counted only: every source row that the run reads.
+    Read = b'S' as isize,
     /// Counted only: a key with several open versions.
     OpenTwice = b'V' as isize,
 }
@@ -83,6 +85,25 @@ pub enum Action {
         rows: Select,
         columns: Vec<String>,
     },
+    /// Fetches at most one row.
+    Measure(Fact, Select),
+    /// Fetches a count and sums of hashes, or else the texts to hash. `subject` names it in a saved plan.
+    Digest {
+        rows: Select,
+        subject: String,
+    },
+    /// Shows the counts to whoever runs a script.
+    Report(Select),
+}
+
+#[derive(Clone, Debug)]
+pub enum Fact {
+    RunId,
+    Watermark,
+    /// The rows that limits are shares of.
+    TargetRows,
+    /// For each of these columns, the number of updates that change it.
+    ChangedColumns(Vec<String>),
 }
 
 /// A branch: a plain count or insert, which replaces a step if the target is still empty when its turn comes.
@@ -194,9 +215,12 @@ impl Step {
             Action::Write(write) | Action::Record(write) => Statement::Write(write.clone()),
             Action::WriteTogether(writes) => Statement::Together(writes.clone()),
             Action::Fill(_, insert) => Statement::Write(insert.clone().into()),
-            Action::Count(rows) | Action::CountChildren { rows, .. } | Action::Sample { rows, .. } => {
-                Statement::Query(rows.clone().into())
-            }
+            Action::Count(rows)
+            | Action::CountChildren { rows, .. }
+            | Action::Sample { rows, .. }
+            | Action::Measure(_, rows)
+            | Action::Digest { rows, .. }
+            | Action::Report(rows) => Statement::Query(rows.clone().into()),
         }
     }
 }

@@ -52,18 +52,9 @@ fn on_the_way_to(declared: &Column, target: &Column) -> Column {
     }
 }
 
-fn field_value<'a>(cx: &Context<'a>, sync: &BoundSync, field: &Field) -> Value<'a> {
-    let given = evaluate(sync, &field.value);
-    let mut value = if field.is_default {
-        default_value(cx, field, given)
-    } else {
-        Value::new(cx.dialect, given, &field.value_type)
-    };
-    value.is_collated = field.value.words.iter().any(|word| same_name(word, "collate"));
-    if let Some(format) = &field.format {
-        value = value.read_by(format);
-    }
-    value = match (&field.read_as, field.length) {
+/// By way of a typed field's type, into the column's.
+fn converted<'a>(value: Value<'a>, field: &Field) -> Value<'a> {
+    let typed = match (&field.read_as, field.length) {
         (declared, Some(length)) => value.cut(
             length,
             declared.as_ref().is_some_and(|declared| matches!(declared.kind, Kind::Text { padded: true, .. })),
@@ -72,7 +63,21 @@ fn field_value<'a>(cx: &Context<'a>, sync: &BoundSync, field: &Field) -> Value<'
         (Some(declared), None) => value.stored_as(&on_the_way_to(declared, &field.column)),
         (None, None) => value,
     };
-    value = value.stored_as(&field.column);
+    typed.stored_as(&field.column)
+}
+
+fn field_value<'a>(cx: &Context<'a>, sync: &BoundSync, field: &Field) -> Value<'a> {
+    let given = evaluate(sync, &field.value);
+    let mut value = if field.is_default {
+        default_value(cx, field, given)
+    } else {
+        Value::new(cx.dialect, given, &field.value_type)
+    };
+    value.is_collated = field.value.words.iter().any(|word| same_name(word, "collate"));
+    value = match &field.format {
+        Some(format) => value.read_by(format, |iso| converted(iso, field)),
+        None => converted(value, field),
+    };
     if field.is_default {
         value.misfits.clear();
     }
@@ -106,6 +111,14 @@ impl Source<'_> {
         let is_delete = sync.op.as_ref().filter(|_| !others.is_empty()).map(|op| (self.op_is(&op.delete), null()));
         let branches: Vec<_> = self.misfits(sync.key_fields()).into_iter().chain(is_delete).chain(others).collect();
         (!branches.is_empty()).then(|| case(branches, None))
+    }
+
+    /// Whether some text is read as a number or a time, which takes many lines of SQL.
+    pub fn parses_text(self) -> bool {
+        let is_parsed = |kind: &Kind| kind.is_number() || kind.is_dated() || matches!(kind, Kind::Time { .. });
+        let mut from_text =
+            self.sync.fields.iter().filter(|field| field.value_type.kind.is_text() && !field.is_default);
+        from_text.any(|field| field.read_as.iter().chain([&field.column]).any(|column| is_parsed(&column.kind)))
     }
 
     /// `otherwise`, or 1 for a row whose key does not fit.

@@ -41,8 +41,8 @@ impl Source<'_> {
     pub fn outputs<'f>(self, fields: impl Iterator<Item = &'f Field>) -> Vec<Output> {
         let output = |field: &Field| {
             let value = self.value(field);
-            let misfits =
-                value.misfits.iter().filter(|_| self.nulls_misfits).map(|(is_bad, _)| (is_bad.clone(), null()));
+            let misfits = value.misfits.iter().take(if self.nulls_misfits { value.nulled_from } else { 0 });
+            let misfits = misfits.map(|(is_bad, _)| (is_bad.clone(), null()));
             case(misfits, Some(value.expr.clone())).named(Name::new(field.name()))
         };
         fields.map(output).collect()

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::Source;
 use crate::{
     bind::{BoundSync, Fragment},
+    dialect::Can,
     plan::values::{embed, embed_plain},
     schema::Column,
     sql::*,
@@ -121,13 +122,17 @@ impl Source<'_> {
             count => self.as_own(Rows::Query(Query::union_all((0..count).map(labelled)))),
         };
         let computed = whole_source_values(self.sync)
-            .map(|(name, fragment)| as_typed(self.sync, fragment).named(name))
-            .collect_vec();
+            .sorted_by_key(|(_, fragment)| !fragment.reads_system_column)
+            .map(|(name, fragment)| as_typed(self.sync, fragment).named(name));
+        let mut computed = computed.collect_vec();
         if computed.is_empty() || needs == Needs::Nothing {
             return rows;
         }
         let origin = (shards.len() > 1 && !self.sync.source.open).then(|| OWN.own("rowsync_origin"));
-        self.as_own(Rows::Query(rows.columns(self.needed_columns(needs)).columns(origin).columns(computed).into()))
+        let apart = computed.split_off(if self.cx.can(Can::ConfusesWindows) { 1 } else { computed.len() });
+        let first = rows.columns(self.needed_columns(needs)).columns(origin).columns(computed);
+        let layer = |inner: Select| self.as_own(Rows::Query(inner.into()));
+        layer(apart.into_iter().fold(first, |inner, value| layer(inner).column(OWN.star()).column(value)))
     }
 
     /// A row for each of the source's, as far as a copy has kept them apart.
@@ -140,6 +145,11 @@ impl Source<'_> {
             Some(keys) => keys.aliased(OWN).rows(),
             None => self.scan(Extent::Whole, Needs::Nothing),
         }
+    }
+
+    /// A row for each that this run reads.
+    pub fn rows_read(self) -> Select {
+        self.copy.map_or_else(|| self.scan(Extent::Read, Needs::Nothing), |copy| copy.rows.aliased(OWN).rows())
     }
 
     pub fn has_rows(self) -> Expr {

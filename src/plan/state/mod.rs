@@ -2,11 +2,13 @@
 //! Its tables, and the hashes in them, are released formats.
 
 pub mod backup;
+pub mod counts;
 mod fingerprint;
 pub mod log;
 pub mod rejects;
+pub mod status;
 mod undo;
 pub mod watermark;
 
-pub use log::LogEntry;
+pub use counts::COUNTS;
 pub use undo::{Undo, undo};

@@ -1,20 +1,26 @@
 //! `reject`: the table that keeps bad rows.
 
+use super::backup::this_run;
 use crate::{
     dialect::Can,
     plan::{
         Op, Step,
         changes::Changes,
         source::{Detail, S},
-        tables::{Lasting, own_table},
+        tables::{Lasting, has_newer_column, own_table},
     },
     sql::*,
 };
 
 pub fn table(changes: Changes) -> Option<Lasting> {
     let types = &changes.cx.dialect.own_types;
-    let columns =
-        [("sync_name", &types.name), ("rejected_at", &types.time), ("reason", &types.text), ("row_data", &types.text)];
+    let columns = [
+        ("sync_name", &types.name),
+        ("rejected_at", &types.time),
+        ("reason", &types.text),
+        ("row_data", &types.text),
+        ("run_id", &types.count),
+    ];
     let table = own_table(changes.cx, changes.sync.reject.as_ref()?.into.clone(), &columns);
     Some(Lasting { purpose: "Make the table for rejected rows".into(), table, is_numbered: true })
 }
@@ -37,17 +43,17 @@ fn not_yet_listed(changes: Changes, rejected: Select, into: &TableName) -> Selec
 
 pub fn set_aside(changes: Changes) -> Option<Step> {
     let (cx, into) = (changes.cx, &changes.sync.reject.as_ref()?.into);
-    let (rows, reason) = changes.rejected(Detail::Everything)?;
+    let (rows, reason) =
+        changes.rejected(Detail::Everything).filter(|_| !cx.settings.rolls_back || cx.catalog.has(into))?;
     let values = [
         ("sync_name", text(&changes.sync.name)),
         ("rejected_at", cx.now.clone()),
         ("reason", reason),
         ("row_data", S.own("rowsync_row")),
     ];
-    let insert = Insert::new(
-        into,
-        values.map(|(column, value)| Assignment::own(column, value)),
-        not_yet_listed(changes, rows, into),
-    );
+    let is_numbered = has_newer_column(cx, into, "run_id") && !cx.settings.form.is_stateless();
+    let values = values.into_iter().chain(is_numbered.then(|| ("run_id", this_run())));
+    let values = values.map(|(column, value)| Assignment::own(column, value));
+    let insert = Insert::new(into, values, not_yet_listed(changes, rows, into));
     Some(Step::record(format!("Set the bad rows aside in {}", cx.label(into)), insert).needs(&[Op::Rejected]))
 }

@@ -43,7 +43,7 @@ fn table_name(changes: Changes) -> TableName {
 }
 
 pub fn table(changes: Changes) -> Option<Lasting> {
-    changes.sync.watermark.as_ref()?;
+    changes.sync.watermark.as_ref().filter(|_| !changes.cx.settings.rolls_back)?;
     let types = &changes.cx.dialect.own_types;
     let columns = [
         ("id", &types.name),
@@ -63,6 +63,17 @@ pub fn state_rows(changes: Changes) -> Option<Select> {
     changes.sync.watermark.as_ref()?;
     let ids = marks(changes).flat_map(|mark| [Some(mark.id()), mark.spec.delay.map(|_| mark.waiting_id())]).flatten();
     Some(table_name(changes).aliased(STATE).rows().filter([STATE.own("id").is_in(ids)]))
+}
+
+/// The stored mark as people write it. Of several shards, the one that is furthest behind.
+pub fn current(changes: Changes) -> Option<Select> {
+    let first = marks(changes).next().filter(|mark| mark.has_state())?;
+    let own = STATE.own("id").is_in(marks(changes).map(Mark::id));
+    let least = match first.spec.is_time || changes.sync.source.shard_count() > 1 {
+        true => changes.cx.spell.show.of([&call("MIN", [first.stored()])]),
+        false => call("MIN", [STATE.own("mark")]),
+    };
+    Some(table_name(changes).aliased(STATE).rows().filter([own]).column(least))
 }
 
 pub fn update_state(changes: Changes, rows: Select, set: Vec<Assignment>) -> Write {
@@ -98,9 +109,10 @@ impl Mark<'_> {
         text(fingerprint::mapping(self.changes.sync, self.spec, self.changes.cx.dialect))
     }
 
-    /// A plan does not create the table.
+    /// Neither a plan nor a dry run creates the table.
     fn has_state(self) -> bool {
-        !self.changes.cx.only_reads() || self.changes.cx.catalog.has(&table_name(self.changes))
+        let cx = self.changes.cx;
+        !cx.only_reads() && !cx.settings.rolls_back || cx.catalog.has(&table_name(self.changes))
     }
 
     fn ago(self, period: Duration) -> Expr {
@@ -324,6 +336,7 @@ pub fn suspend(changes: Changes) -> Vec<Step> {
 
 pub fn advance(changes: Changes) -> Vec<Step> {
     marks(changes)
+        .filter(|mark| mark.has_state())
         .flat_map(|mark| mark.spec.delay.map_or_else(|| mark.advance_at_once(), |delay| mark.advance_after(delay)))
         .collect()
 }

@@ -4,7 +4,7 @@
 use crate::{
     dialect::{Can, Dialect, Spelling, Spellings},
     schema::{Column, Kind, Narrowed, same_name},
-    sql::{Expr, Node, all, call, case, text, texts, word},
+    sql::{Expr, Node, all, call, case, long_text, text, texts, word},
 };
 
 const TRUE_WORDS: [&str; 6] = ["1", "t", "true", "y", "yes", "on"];
@@ -30,6 +30,8 @@ pub struct Value<'a> {
     pub of: Column,
     /// A condition that holds when the value does not fit, and the words for it.
     pub misfits: Vec<(Expr, String)>,
+    /// Those of them from this position on leave the value NULL.
+    pub nulled_from: usize,
     /// It names its collation.
     pub is_collated: bool,
     /// It is a column or a CAST, which have a type even where types are flexible.
@@ -50,6 +52,7 @@ impl<'a> Value<'a> {
             expr,
             of: of.clone(),
             misfits: Vec::new(),
+            nulled_from: 0,
             is_collated: false,
             has_affinity,
             lacks_zone: false,
@@ -60,7 +63,7 @@ impl<'a> Value<'a> {
 
     /// The same value, read from a relation that holds it.
     pub fn at(&self, expr: Expr) -> Self {
-        Self { expr, misfits: Vec::new(), of: self.of.clone(), ..*self }
+        Self { expr, misfits: Vec::new(), nulled_from: 0, of: self.of.clone(), ..*self }
     }
 
     pub(super) fn spell(&self) -> &'a Spellings {
@@ -87,19 +90,21 @@ impl<'a> Value<'a> {
 
     pub(super) fn misfit(mut self, condition: Expr, why: impl Into<String>) -> Self {
         self.misfits.push((condition, why.into()));
+        self.nulled_from = self.misfits.len();
         self
     }
 
     /// Converts only what is `valid`, because engines raise errors on the rest.
-    pub(super) fn only_if(self, valid: Expr, why: impl Into<String>, convert: impl FnOnce(Self) -> Self) -> Self {
+    pub(super) fn only_if(mut self, valid: Expr, why: impl Into<String>, convert: impl FnOnce(Self) -> Self) -> Self {
         let is_there = (!self.of.not_null).then(|| self.expr.is_not_null());
-        let converted = convert(self.misfit(all(is_there.into_iter().chain([valid.negated()])), why));
+        self.misfits.push((all(is_there.into_iter().chain([valid.negated()])), why.into()));
+        let converted = convert(self);
         let expr = case([(valid, converted.expr.clone())], None);
         converted.becomes(expr)
     }
 
     pub(super) fn matches(&self, pattern: &str) -> Expr {
-        self.spell().matches.of([&self.expr, &text(pattern)])
+        self.spell().matches.of([&self.expr, &long_text(pattern)])
     }
 
     /// The value as the column `to` would store it.

@@ -16,9 +16,12 @@ fn groups(spell: &Spellings, written: &Expr, format: &DateFormat) -> Vec<Expr> {
     let mut separators: Vec<_> = format.separators.iter().filter(|separator| !separator.is_empty()).unique().collect();
     separators.sort_by_key(|separator| std::cmp::Reverse(separator.len()));
     // With one separator left, each group is simply the nth part.
-    let bar = text("|");
+    let (bar, replaced) = match separators[..] {
+        [only] if ["/", "-", "."].contains(&only.as_str()) => (text(only), &[][..]),
+        _ => (text("|"), &separators[..]),
+    };
     let uniform =
-        separators.iter().fold(written.clone(), |rest, other| call("REPLACE", [rest, text(*other), bar.clone()]));
+        replaced.iter().fold(written.clone(), |rest, other| call("REPLACE", [rest, text(*other), bar.clone()]));
     let skipped = usize::from(!format.separators[0].is_empty());
     let group = |at: usize| match separators.is_empty() {
         true => written.clone(),
@@ -81,15 +84,18 @@ fn iso_text(spell: &Spellings, units: &[(Unit, Expr)]) -> Expr {
 }
 
 impl Value<'_> {
-    pub fn read_by(self, format: &DateFormat) -> Self {
+    /// `convert` takes the ISO text on from there.
+    pub fn read_by(self, format: &DateFormat, convert: impl FnOnce(Self) -> Self) -> Self {
         let value = self.legible();
         let groups = groups(value.spell(), &value.expr, format);
         let iso = iso_text(value.spell(), &units(&groups, format));
         let rebuilt = concat(texts(&format.separators).into_iter().interleave(groups));
         let has_format = rebuilt.or_else("").unequals(&value.expr).not_true();
-        let mut value = value.only_if(has_format, "does not have its `format`", |value| value.becomes(iso));
-        value.of.kind = Kind::TEXT;
-        value.lacks_zone = true;
-        value
+        value.only_if(has_format, "does not have its `format`", |value| {
+            let mut value = value.becomes(iso);
+            value.of.kind = Kind::TEXT;
+            value.lacks_zone = true;
+            convert(value)
+        })
     }
 }

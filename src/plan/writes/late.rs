@@ -56,7 +56,9 @@ fn advance_sequences(changes: Changes, to: Destination) -> Vec<Step> {
     // A batched run that died may have left no row to insert, and only this to do.
     let ops: &[_] =
         if changes.cx.is_batched { &[] } else { &[Op::Insert, Op::Update, Op::Revive, Op::Move, Op::ReviveElsewhere] };
-    let numbered = changes.sync.fields.iter().filter(|field| field.column.numbered && changes.applies(Op::Insert));
+    // No rollback moves a sequence back.
+    let is_needed = changes.applies(Op::Insert) && !changes.cx.settings.rolls_back;
+    let numbered = changes.sync.fields.iter().filter(|field| field.column.numbered && is_needed);
     let advances = numbered.filter_map(|field| advance_sequence(changes, to.table, &table(&to.table.name), field));
     let step = |advance| {
         Step::execute("Advance the sequence past the copied ids", Statement::Query(Query::Given(advance))).needs(ops)
@@ -66,7 +68,7 @@ fn advance_sequences(changes: Changes, to: Destination) -> Vec<Step> {
 
 /// A trigger that waits for the commit would change rows after they were checked.
 pub fn fire_deferred_triggers(cx: &Context) -> Option<Step> {
-    let command =
-        cx.spell.fire_deferred.as_ref().filter(|_| !cx.triggers.is_empty() && cx.settings.owns_transaction)?;
+    let is_needed = !cx.triggers.is_empty() && cx.settings.owns_transaction || cx.settings.rolls_back;
+    let command = cx.spell.fire_deferred.as_ref().filter(|_| is_needed)?;
     Some(Step::execute("Fire the triggers that wait for the commit", Statement::Command(command.of([]))))
 }

@@ -10,6 +10,7 @@ mod late;
 mod moves;
 mod parents;
 mod parking;
+mod plain;
 mod single;
 mod upserts;
 
@@ -19,6 +20,7 @@ pub use deletes::deletes;
 pub use late::{fire_deferred_triggers, late_writes};
 pub use moves::before_moves;
 pub use parents::before_deletes;
+pub use plain::{as_plain_statements, check_plain};
 pub use single::{as_one_statement, check_single};
 pub use upserts::{Upserts, upserts};
 

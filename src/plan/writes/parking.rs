@@ -7,7 +7,7 @@ use crate::{
     bind::Field,
     dialect::Can,
     plan::{
-        Op, Step,
+        Form, Op, Step,
         changes::{Changes, UniqueKey},
         source::S,
         target::{Destination, T},
@@ -30,6 +30,10 @@ enum Spare {
 
 pub fn parking(changes: Changes, to: Destination) -> Vec<Step> {
     let sync = changes.sync;
+    // A statement that commits by itself must leave no spare value behind.
+    if changes.cx.settings.form == Form::Plain {
+        return Vec::new();
+    }
     if sync.key.is_empty() || sync.mode == Mode::History || changes.rewriting_ops().is_empty() && !leaves_late(changes)
     {
         return Vec::new();

@@ -5,7 +5,7 @@ use super::{
     combined::{
         DIFFERENT_COLUMNS, ResultingRows, has_merge, resulting_rows, upsert_obstacle, writes_different_columns,
     },
-    late::advance_sequence,
+    plain::{advancing_sequences, guarded, obstacles_without_session, zero_ids},
 };
 use crate::{
     dialect::Can,
@@ -30,34 +30,16 @@ pub fn check_single(cx: &Context, frame: &Frame) -> Result<()> {
     let supported = cx.dialect.require(Can::SingleStatementGuards, "--format single");
     supported.map_err(|error| if error.help.is_some() { error } else { error.help(ADVICE) })?;
     let sync = &cx.syncs[0];
-    let has_hooks =
-        [&frame.pre_sql, &frame.post_sql, &sync.pre_sql, &sync.post_sql].iter().any(|hooks| !hooks.is_empty());
-    let has_row_security = sync
-        .reads
-        .iter()
-        .chain([&sync.table().name])
-        .any(|name| cx.catalog.tables.get(name).is_some_and(|table| table.row_security));
+    refuse_first(obstacles_without_session(cx, frame, sync)).at(&sync.path)?;
     refuse_first([
-        (!frame.first.is_empty(), "an undo takes several steps"),
         (cx.syncs.len() > 1, "the spec has several syncs (--only picks one)"),
-        (has_hooks, "pre_sql and post_sql are statements of their own"),
-        (!frame.settings.is_empty(), "`settings` are statements of their own"),
         (
             sync.watermark.is_some() || sync.reject.is_some() || sync.log.is_some(),
             "`watermark`, `reject` and `log` write to a second table",
         ),
-        (
-            !sync.target.missing.is_empty() || !sync.target.additions.is_empty(),
-            "the target has to be created or altered first",
-        ),
         (sync.mode == Mode::History, "a version is closed and another opened"),
         (sync.key.is_empty() && sync.mode == Mode::Reload, "a reload without a key deletes and inserts"),
-        (
-            sync.table().has_triggers_or_rules(),
-            "what the target's triggers and rules do can only be checked after the write",
-        ),
         (sync.key_fields().any(|field| field.column.generated), "its key has a generated column"),
-        (has_row_security, "row security could hide rows from it"),
     ])
     .at(&sync.path)
 }
@@ -75,7 +57,7 @@ pub fn as_one_statement(changes: Changes, steps: Vec<Step>) -> Result<Vec<Step>>
         ),
         (writes.len() != 1 && sync.spec.apply.is_some(), "`apply` leaves changes that take a statement each"),
     ])?;
-    let mut write = match writes.len() {
+    let write = match writes.len() {
         1 => writes.remove(0),
         _ if has_merge(changes) => merge(changes)?,
         _ => {
@@ -90,21 +72,9 @@ pub fn as_one_statement(changes: Changes, steps: Vec<Step>) -> Result<Vec<Step>>
             upsert(changes)?
         }
     };
-    for field in sync.fields.iter().filter(|field| field.column.numbered && changes.applies(Op::Insert)) {
-        let (ids, id) = (changes.offered(S), S.column(field.name()));
-        let relation = changes.cx.spell.alias.of([&ids.clone().column(id.clone()).scalar(), &word("ids")]);
-        match advance_sequence(changes, table, &relation, field) {
-            Some(advance) => {
-                write = write.only_where([Query::Given(advance).rows(RowId::fresh("q")).count().at_least(0)])
-            }
-            None if changes.cx.can(Can::SingleStatementKeepsZero) => {}
-            None => {
-                let reason = text(format!("{} 0 would become a new id. Use --format procedure", field.name()));
-                guards.push(changes.guard("Refuse an id of 0", ids.filter([id.equals(0)]), reason));
-            }
-        }
-    }
-    Ok(guards.into_iter().chain([Step::write("Sync", write).of_sync(changes.index)]).collect())
+    guards.extend(zero_ids(changes).into_iter().filter(|_| !changes.cx.can(Can::SingleStatementKeepsZero)));
+    let write = guarded(changes.cx, &write.only_where(advancing_sequences(changes)), &guards);
+    Ok(vec![Step::write("Sync", write).of_sync(changes.index)])
 }
 
 /// Every changed row as it will be, and every leaving row as it is, with `rowsync_leaves` to tell them apart.

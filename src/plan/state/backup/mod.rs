@@ -19,7 +19,7 @@ use crate::{
     bind::BoundSync,
     error::{Result, bail},
     plan::{
-        Context, Op, Step,
+        Action, Context, Fact, Op, Step,
         changes::Changes,
         links::{Cascade, Fate},
         references::keys_cleared_by_updates,
@@ -78,12 +78,18 @@ fn latest(runs: Vec<Select>) -> Option<(Select, Expr)> {
 }
 
 /// An id follows the clock, so that it also orders the runs of syncs that this one leaves out.
-pub fn number_run(cx: &Context, backups: &[Backups]) -> Option<Step> {
-    let (rows, last) =
-        latest(backups.iter().filter(|backups| !backups.tables.is_empty()).map(Backups::recorded_runs).collect())?;
-    let clock = cx.spell.epoch_milliseconds.as_ref()?.of([]);
-    let id = case([(last.at_least(&clock), last.plus(1))], Some(clock));
-    Some(Step::execute("Number this run", Statement::Assign(run_variable(), rows.column(id))))
+pub fn number_run(cx: &Context, backups: &[Backups]) -> Vec<Step> {
+    let is_recorded = |sync: &BoundSync| sync.is_backed_up() || sync.reject.is_some() || sync.log.is_some();
+    let is_needed = cx.syncs.iter().any(is_recorded) && !cx.only_reads() && !cx.settings.form.is_stateless();
+    let Some(clock) = cx.spell.epoch_milliseconds.as_ref().filter(|_| is_needed) else { return Vec::new() };
+    let (clock, backups) = (clock.of([]), backups.iter().filter(|backups| !backups.tables.is_empty()));
+    let id = match latest(backups.map(Backups::recorded_runs).collect()) {
+        Some((rows, last)) => rows.column(case([(last.at_least(&clock), last.plus(1))], Some(clock))),
+        None => Select::value(clock),
+    };
+    let read = Step::new("Read the number of this run", Action::Measure(Fact::RunId, Select::value(this_run())));
+    let number = Step::execute("Number this run", Statement::Assign(run_variable(), id));
+    [number].into_iter().chain((!cx.is_printed()).then_some(read)).collect()
 }
 
 /// If the command names variables, only a run whose filters had those values counts.
