@@ -40,7 +40,10 @@ fn the_demo_shows_each_change_and_can_run_again() {
             marks.captures_iter(&shown).map(|mark| mark[1].to_owned()).collect::<Vec<_>>(),
             ["Changed", "Removed", "Removed", "Added"]
         );
-        assert!(shown.contains("20 → 25"));
+        assert!(shown.contains("20 → 25") && shown.lines().count() < 50, "{shown}");
+        for file in ["rowsync-demo/fruit.sql", "rowsync-demo/fruit.html"] {
+            assert!(shown.contains(file) && folder.path().join(file).exists(), "{file}");
+        }
     }
     assert!(
         binary()
@@ -120,10 +123,18 @@ fn errors_point_at_the_line_and_say_what_to_write() {
         ("    max_deletes: many", "neither a count"),
         ("    reject: {into: rejects}", "needs `max`"),
         ("    pre_sql: drop table s", "cannot hold DDL"),
+        ("    map: {price: {type: decimal(10,2)}}", "type: \"decimal(10,2)\""),
+        ("    map: {price: coalesce(price, 0)}", "price: \"coalesce(price,0)\""),
+        ("    key: id, price", "[id, price]"),
+        ("    map: {price: {type: datetime, format: '%Y-%m-%d %H:%i:%s'}}", "%M for minutes"),
     ];
     for (line, advice) in cases {
         let message = complaint(&format!("{MIRROR}{line}\n"));
         assert!(message.contains("job.yaml:5:") && message.contains(advice), "{message}");
+    }
+    for query in ["select * from s", "SELECT s.id, s.price FROM s"] {
+        let message = complaint(&MIRROR.replace("source: s", &format!("source: {query}")));
+        assert!(message.contains("job.yaml:2:") && message.contains("source: {query: SELECT"), "{message}");
     }
     let message = complaint(&MIRROR.replace("mirror", "replace"));
     assert!(
@@ -228,11 +239,11 @@ fn completions_man_page_and_schema_come_from_the_definitions() {
 
 #[test]
 fn the_docs_show_each_example_as_it_is() {
-    let page = std::fs::read_to_string("docs/jobs.md").unwrap();
+    let page = ["docs/jobs.md", "docs/nightly.md"].map(|page| std::fs::read_to_string(page).unwrap()).concat();
     let specs: Vec<_> = std::fs::read_dir("examples")
         .unwrap()
         .filter_map(|entry| std::fs::read_to_string(entry.unwrap().path().join("spec.yaml")).ok())
         .collect();
     assert!(specs.len() >= 6);
-    specs.iter().for_each(|spec| assert!(page.contains(spec), "docs/jobs.md lacks:\n{spec}"));
+    specs.iter().for_each(|spec| assert!(page.contains(spec), "the docs lack:\n{spec}"));
 }

@@ -2,10 +2,8 @@
 
 mod support;
 
-use std::process::Command;
-
 use rowsync::{Format, Offline, Options, SqlOptions};
-use support::{Client, Database, ENGINES, SERVERS, chosen, spec, stderr, stdout};
+use support::{Client, Database, ENGINES, SERVERS, chosen, recipe, spec, split_naively, stderr, stdout};
 
 const FORMATS: [Format; 4] = [Format::Script, Format::Statements, Format::Single, Format::Procedure];
 
@@ -45,14 +43,6 @@ fn send(db: &Database, format: Format, printed: &str, arguments: &str) {
             db.client.query(&format!("CALL rowsync_job({arguments})"));
         }
     }
-}
-
-/// Splits as Kettle does: it knows single and double quotes and `--`, but no backticks, `$$` or DELIMITER.
-fn split_naively(script: &str) -> Vec<String> {
-    let piece = regex::Regex::new(r#"(?:--[^\n]*|'[^']*'|"[^"]*"|[^;])+"#).unwrap();
-    let has_code =
-        |statement: &&str| statement.lines().any(|line| !line.trim().is_empty() && !line.trim().starts_with("--"));
-    piece.find_iter(script).map(|found| found.as_str()).filter(has_code).map(str::to_owned).collect()
 }
 
 #[test]
@@ -298,33 +288,10 @@ fn dbt_runs_the_documented_hook() {
     // The adapter needs MySQL 8.
     for engine in chosen(&["mysql"]).into_iter().filter(|engine| !support::is_mysql_5(engine)) {
         let db = tables(engine);
-        let recipe = std::fs::read_to_string("docs/hosts.md").unwrap();
-        let block = |first_line: &str| {
-            recipe
-                .split("```")
-                .find_map(|block| {
-                    block.split_once('\n').map(|(_, code)| code).filter(|code| code.starts_with(first_line))
-                })
-                .unwrap()
-                .to_owned()
-        };
         db.file("job.yaml", "syncs: [{source: staged, target: t, mode: mirror, key: id, columns: [day, v]}]");
         let dbt = db.dbt_project();
         db.file("models/staged.sql", "{{ config(materialized='table') }} select * from s");
-        let path = format!(
-            "{}:{}",
-            std::path::Path::new(env!("CARGO_BIN_EXE_rowsync")).parent().unwrap().display(),
-            std::env::var("PATH").unwrap()
-        );
-        assert!(
-            Command::new("sh")
-                .args(["-ec", &block("rowsync sql job.yaml --dialect mysql")])
-                .env("PATH", path)
-                .current_dir(db.folder.path())
-                .status()
-                .unwrap()
-                .success()
-        );
+        db.shell(&recipe("rowsync sql job.yaml --dialect mysql"));
         let run = || dbt().output().unwrap();
         let output = run();
         assert!(output.status.success(), "{}{}", stdout(&output), stderr(&output));

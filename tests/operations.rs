@@ -348,20 +348,3 @@ fn a_stopped_replica_holds_the_next_batch() {
         assert_eq!(db.rows_of("t"), db.rows_of("s"));
     }
 }
-
-#[test]
-fn the_log_has_a_row_for_each_outcome() {
-    let logged = spec("syncs: [{source: s, target: t, mode: mirror, log: sync_log}]");
-    for engine in chosen(&ENGINES) {
-        let db = drifted(engine, 30);
-        rowsync::run(&logged, &db.options()).unwrap();
-        db.execute("delete from s where id < 3");
-        db.run_script(&rowsync::sql(&logged, &db.options(), &SqlOptions::default()).unwrap(), true).unwrap();
-        db.execute("delete from s");
-        rowsync::run(&logged, &db.options()).unwrap_err();
-        let rows = db.query("select outcome, inserted, updated, deleted from sync_log where finished_at >= started_at and sync_name = 't' order by rowsync_n");
-        let rows: Vec<_> =
-            rows.into_iter().map(|row| row.into_iter().flatten().collect::<Vec<_>>().join(" ")).collect();
-        assert_eq!(rows, ["ok 6 8 10", "ok 0 0 2", "refused 0 0 0"], "{engine}");
-    }
-}

@@ -68,6 +68,7 @@ fn statements(printed: &str, format: Format) -> Vec<String> {
     ) {
         (Format::Statements, _) => serde_json::from_str(printed).unwrap(),
         (_, Some((before, (block, after)))) => [split(before), vec![block.trim().to_owned()], split(after)].concat(),
+        (Format::Plain | Format::Checks, _) => split(&code),
         _ => vec![code],
     }
 }
@@ -116,6 +117,8 @@ fn the_vendors_grammar_accepts_every_statement() {
             ));
         }
     }
+    let stateless = itertools::iproduct!(&SYNCS[..2], [Format::Plain, Format::Checks]);
+    all.extend(stateless.flat_map(|((sync, _), format)| statements(&print(sync, format, true, &[]), format)));
     // The grammar for PL passes over the SQL inside a block, so that is parsed by itself as well.
     all.extend(
         all.iter().filter(|statement| statement.contains("\nBEGIN\n")).flat_map(|block| inside(block)).collect_vec(),

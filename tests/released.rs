@@ -32,6 +32,18 @@ fn watermarks_are_trusted_and_rejects_and_logs_go_on() {
 }
 
 #[test]
+fn a_script_writes_the_old_log_and_status_reads_it() {
+    for (db, spec) in released() {
+        db.execute("update s set name = 'plum' where id <> 2;");
+        db.run_script(&rowsync::sql(&spec, &db.options(), &Default::default()).unwrap(), true).unwrap();
+        let status = rowsync::status(&spec, &db.options(), Some(std::time::Duration::from_secs(600))).unwrap();
+        let runs = status.syncs.iter().flat_map(|sync| &sync.last_run).map(|run| (run.updated, run.run_id));
+        assert_eq!(runs.collect::<Vec<_>>(), [(Some(1), None); 3], "{}", db.engine);
+        assert!(status.is_well() && status.syncs[0].undo.is_some(), "{status:?}");
+    }
+}
+
+#[test]
 fn a_backup_can_be_undone() {
     for (db, spec) in released() {
         assert_eq!(db.value("select count(*) from plain"), "3");

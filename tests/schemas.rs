@@ -49,6 +49,28 @@ fn init_leads_to_an_exact_mirror_of_a_drifted_shop() {
     }
 }
 
+#[test]
+fn init_into_an_empty_schema_creates_the_tables() {
+    for engine in chosen(&SERVERS) {
+        let db = Database::new(engine);
+        db.execute(
+            "create schema {db}_live;
+             create schema {db}_copy;
+             create table {db}_live.item (id int primary key, name varchar(9));
+             create table {db}_live.note (body varchar(9));
+             insert into {db}_live.item values (1, 'a');
+             insert into {db}_live.note values ('b'), ('b');",
+        );
+        let written =
+            rowsync::init(Some(&db.url), &db.adapt("{db}_live"), &db.adapt("{db}_copy"), Mode::Mirror).unwrap();
+        rowsync::run(&spec(&written), &db.options()).unwrap_or_else(|error| panic!("{engine}: {error}\n{written}"));
+        for table in ["item", "note"] {
+            let [copy, live] = ["copy", "live"].map(|side| db.query(&format!("select * from {{db}}_{side}.{table}")));
+            assert_eq!(copy, live, "{engine}");
+        }
+    }
+}
+
 /// SQLite has one schema, so the source tables stand beside the targets, and `init` pairs them one by one.
 #[test]
 fn init_mirrors_the_shop_table_by_table_on_sqlite() {

@@ -64,3 +64,18 @@ a-plain-mirror-reads-well:
   sync: {mode: mirror}
   steps:
     - run: {inserted: 1}
+
+nightly:
+  example: nightly
+  steps:
+    - run: {inserted: 9, rejected: 1, plan: false}
+      rows:
+        select region, amount from daily_sales order by region: [[north, 24.75], [south, 8]]
+    - sql: |
+        update customers_raw set region = 'north' where id = '2';
+        delete from sales_raw;
+        insert into sales_raw values ('4', '2', '2', '03.03.2025');
+      run: {inserted: 1, updated: 3, deleted: 1, plan: false}
+      rows:
+        select region, amount from daily_sales: [[north, 34.75]]
+        select count(*) from customer_history: [[3]]

@@ -262,6 +262,16 @@ impl Database {
         rowsync
     }
 
+    /// Runs commands in this database's folder, with the binary on the path.
+    pub fn shell(&self, commands: &str) {
+        let program = PathBuf::from(binary().get_program());
+        let path = format!("{}:{}", program.parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", commands]).env("PATH", path).env("DATABASE_URL", &self.url).current_dir(self.folder.path());
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "{}", stderr(&output));
+    }
+
     /// A native tool of the MySQL family, pointed at this database.
     pub fn mysql_tool(&self, program: &str) -> Command {
         let options: MySqlConnectOptions = self.url.parse().unwrap();
@@ -384,6 +394,21 @@ pub fn spec(text: &str) -> Spec {
 /// The statements of `--format plain` or `checks`, each with the comments before it.
 pub fn statements_of(printed: &str) -> impl Iterator<Item = &str> {
     printed.split_inclusive(";\n").filter_map(|statement| statement.strip_suffix(";\n"))
+}
+
+/// Splits as Kettle does: it knows single and double quotes and `--`, but no backticks, `$$` or DELIMITER.
+pub fn split_naively(script: &str) -> Vec<String> {
+    let piece = regex::Regex::new(r#"(?:--[^\n]*|'[^']*'|"[^"]*"|[^;])+"#).unwrap();
+    let has_code =
+        |statement: &&str| statement.lines().any(|line| !line.trim().is_empty() && !line.trim().starts_with("--"));
+    piece.find_iter(script).map(|found| found.as_str()).filter(has_code).map(str::to_owned).collect()
+}
+
+/// The block of code in docs/hosts.md that starts with these words.
+pub fn recipe(start: &str) -> String {
+    let page = std::fs::read_to_string("docs/hosts.md").unwrap();
+    let mut blocks = page.split("```").filter_map(|block| Some(block.split_once('\n')?.1));
+    blocks.find(|code| code.starts_with(start)).unwrap_or_else(|| panic!("no recipe starts with {start}")).to_owned()
 }
 
 pub fn binary() -> Command {
