@@ -208,6 +208,11 @@ impl Bench<'_> {
         let seconds = match name {
             "run" | "plan" => return self.by_rowsync(name, "", &[]),
             "batched" => return self.by_rowsync("run", "commit_every: 50000", &[]),
+            "saved plan" => {
+                let file = db.folder.path().join("plan.json").display().to_string();
+                let (saving, _) = self.by_rowsync("plan", "", &["--out", &file]);
+                return (self.by_rowsync("run", "", &["--plan", &file]).0, format!("{saving:.3}"));
+            }
             "writer" => return self.beside_a_writer("UPDATE t SET qty = qty WHERE id = ?"),
             "busy" => {
                 let there_and_back =
@@ -314,6 +319,7 @@ fn main() {
                 |(name, (seconds, note))| match *name {
                     "writer" => format!("writer's {note}"),
                     "busy" => format!("a busy source {seconds:.3} ({:.2}×, its writer's {note})", usual / seconds),
+                    "saved plan" => format!("`plan --out` {note}, `run --plan` {seconds:.3} ({:.2}×)", usual / seconds),
                     "offline" => format!("offline `sql` {seconds:.3}"),
                     "pt-table-sync" | "dbt" => format!("{name} {seconds:.1} ({:.1}× `run`)", seconds / run),
                     _ => format!("{name} {seconds:.3} ({:.2}×)", usual / seconds),

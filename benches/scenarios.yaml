@@ -4,8 +4,9 @@ mirror:
   rows: 1000000
   rivals:
     upsert and delete: "{{ delete() }}{{ upsert() }}"
-    three joins: "{{ delete() }}{{ update(copy, differs) }}{{ insert() }}"
-  also: [script, plan, writer, busy, pt-table-sync, dbt]
+    upsert and joined delete: "{{ joined_delete() }}{{ upsert() }}"
+    three joins: "{{ joined_delete() }}{{ update(copy, differs) }}{{ insert() }}"
+  also: [script, plan, saved plan, writer, busy, pt-table-sync, dbt]
 ten-million: {rows: 10000000, on_request: true}
 thousand-rows: {rows: 1000, also: [script, plan]}
 text-key: {rows: 1000000, engines: [mysql], key: [code], extra: [[code, varchar(24) not null, "concat('SKU-', lpad(concat(n * 7, ''), 9, '0'))"]]}

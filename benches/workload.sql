@@ -54,6 +54,11 @@ update {{ t }} set qty = -1 where {{ quarter([0, 2]) }};
 delete {{ "" if pg else "t" }} from {{ t }} as t where not exists (select 1 from {{ s }} as s where {{ on }});
 {% endmacro %}
 
+{% macro joined_delete() %}
+{% if pg %}{{ delete() }}{% else %}delete t from t left join s on {{ on }} where s.id is null;
+{% endif %}
+{% endmacro %}
+
 {% macro insert(s="s", t="t") %}
 insert into {{ t }} ({{ columns }}) select {{ of("s") }} from {{ s }} as s left join {{ t }} as t on {{ on }} where t.id is null;
 {% endmacro %}

@@ -240,8 +240,9 @@ spell:
   unlock: DO RELEASE_LOCK(CONCAT('rowsync:', LEFT(SHA2(CONCAT(<schema>, '.', <table>), 256), 48)))
   current_schema: DATABASE()
   server_identity: CONCAT_WS('/', @@server_uuid, DATABASE())
-  exact_text: QUOTE(CAST(<value> AS BINARY))
-  row_digest: SHA2(CONCAT_WS(',', <values>), 256)
+  exact_text: IFNULL(HEX(CAST(<value> AS BINARY)), '-')
+  # A row past max_allowed_packet gives NULL, and must then match no plan.
+  row_digest: IFNULL(SHA2(CONCAT_WS(',', <values>), 256), SHA2(RAND(), 256))
   number_of_hex: CAST(CONV(<digits>, 16, 10) AS UNSIGNED)
   connection_id: SELECT CONNECTION_ID()
   cancel: KILL QUERY <id>

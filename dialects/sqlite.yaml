@@ -70,6 +70,7 @@ spell:
   two_digits: substr('0' || <value>, 1 + (length(<value>) > 1))
   nth_part: json_extract('[' || replace(json_quote(<value>), <separator>, '","') || ']', '$[<offset>]')
   is_number: <value> = CAST(<value> AS NUMERIC)
+  globs: (<value>) GLOB <pattern>
   holds_number: typeof(<value>) IN ('integer', 'real')
   is_date: date(substr(<value>, 1, 10), '+0 days') IS substr(<value>, 1, 10) AND date(<value>) IS NOT NULL
   is_time: instr(<value>, ':') > 0 AND time(<value>) IS NOT NULL

@@ -10,7 +10,7 @@ use clap::Parser;
 use indexmap::IndexMap;
 use libtest_mimic::{Arguments, Completion, Trial};
 use routes::{Failure, ROUTES, Route};
-use rowsync::{ErrorKind, Options, Report, Spec};
+use rowsync::{ErrorKind, Options, Report, RunOptions, Spec};
 use serde::Deserialize;
 use serde_yaml::Value;
 use support::{Database, ENGINES};
@@ -36,6 +36,9 @@ struct Case {
     /// It expects ids that the server gives, which a dry run would use up.
     #[serde(default)]
     numbers_rows: bool,
+    /// It expects one transaction or one instant, which plain statements give up.
+    #[serde(default)]
+    transactional: bool,
     steps: Vec<Step>,
 }
 
@@ -144,7 +147,8 @@ impl Player<'_> {
 
     fn assert_dry_run_counts(&self, expected: &Expected, counts: [u64; 6]) {
         let tables = self.route.database.tables();
-        match self.route.dry_run(&CommandLine::parse_from(&expected.args).options) {
+        let options = self.route.options(&CommandLine::parse_from(&expected.args).options);
+        match rowsync::run_with(self.route.spec, &options, &RunOptions { dry_run: true, ..RunOptions::default() }) {
             Ok(report) if report.syncs.iter().all(|sync| sync.exact) => {
                 assert_eq!(totals(&report), counts, "the dry run")
             }
@@ -188,7 +192,7 @@ impl Player<'_> {
             }
             (Err(Failure::Server(message)), None)
                 if self.route.name == "plain"
-                    && regex::Regex::new("(?i)duplicate (key|entry)|unique constraint|id 0")
+                    && regex::Regex::new("(?i)duplicate (key|entry)|unique constraint|id (of )?0")
                         .unwrap()
                         .is_match(&message) =>
             {
@@ -269,8 +273,9 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
         serde_yaml::to_string(&HashMap::from([("syncs", [sync])])).unwrap()
     });
     let text = example("spec.yaml").or(one_sync).unwrap_or_else(|| serde_yaml::to_string(&case.spec).unwrap());
-    if route == "plain" && text.contains("watermark") {
-        return Completion::ignored_with("this format reads past the watermark");
+    let undoes = case.steps.iter().any(|step| step.undo.is_some());
+    if route == "plain" && (case.transactional || undoes || text.contains("watermark")) {
+        return Completion::ignored_with("this format has no transaction, undo or watermark");
     }
     let spec = match Spec::parse("job.yaml", &text.replace("{db}", &database.name)) {
         Ok(spec) => spec,
@@ -310,10 +315,11 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
     Completion::Completed
 }
 
-/// DDL is slow on OceanBase, so there and on further versions a case goes by `run` and two routes that its name picks.
+/// To keep the tests short, a case goes by `run` and two routes that its name picks on MySQL's relatives and on
+/// further versions.
 fn is_sampled(name: &str, case: &Case, engine: &str, route: &str) -> bool {
-    let is_thinned =
-        support::is_short() || engine == "oceanbase" && std::env::var_os("ROWSYNC_TEST_ALL_ROUTES").is_none();
+    let is_thinned = support::is_short()
+        || ["oceanbase", "mariadb"].contains(&engine) && std::env::var_os("ROWSYNC_TEST_ALL_ROUTES").is_none();
     let turn = name.bytes().map(usize::from).sum::<usize>();
     let picked = [0, 3].map(|step| ROUTES[1 + (turn + step) % (ROUTES.len() - 1)]);
     !is_thinned

@@ -247,3 +247,26 @@ fn the_docs_show_each_example_as_it_is() {
     assert!(specs.len() >= 6);
     specs.iter().for_each(|spec| assert!(page.contains(spec), "the docs lack:\n{spec}"));
 }
+
+#[test]
+fn a_variable_from_the_environment_is_used_and_never_shown() {
+    let db = database();
+    let spec = "vars: {salt: '${SALT}'}\nsyncs: [{source: s, target: t, mode: mirror, log: sync_log, mask: {price: 'length(:salt)'}}]";
+    assert!(complaint(spec).contains("set SALT"));
+    let files = ["plan.json", "plan.html"].map(|name| db.folder.path().join(name).display().to_string());
+    let commands: [&[&str]; 3] =
+        [&["plan", "--explain", "--out", &files[0], "--html", &files[1]], &["run", "--json"], &["status"]];
+    let mut shown = String::new();
+    for command in commands {
+        let output =
+            db.rowsync(command[0], spec).args(&command[1..]).arg("-v").env("SALT", "pink; salt").output().unwrap();
+        assert!(output.status.success(), "{}", stderr(&output));
+        shown.extend([stdout(&output), stderr(&output)]);
+    }
+    shown.extend(files.map(|file| std::fs::read_to_string(file).unwrap()));
+    assert!(!shown.contains("pink") && shown.contains("length('***')"), "{shown}");
+    assert_eq!(
+        [db.value("select distinct price from t"), db.value("select variables from sync_log")],
+        ["10", "salt=***"]
+    );
+}

@@ -69,6 +69,8 @@ fn a_run_and_a_script_log_the_same_facts_and_status_shows_them() {
             assert_eq!((&report["syncs"][0]["watermark"], &report["variables"]["token"]), (&"4".into(), &"***".into()));
         }
         assert!(stdout(&db.rowsync("status", LOGGED).output().unwrap()).contains("restore 2 rows and remove 2"));
+        let with = |value| json(&db, "status", &["--max-age", "26h", "--var", value]).0;
+        assert_eq!([with("least=0"), with("least=1")], [Some(0), Some(4)], "{engine}");
         db.execute("update sync_log set started_at = '2020-01-01 00:00:00'");
         let status = rowsync::status(&spec(LOGGED), &db.options(), Some(Duration::from_hours(26))).unwrap();
         assert!(status.syncs[0].problem.as_ref().unwrap().contains("more than 1day 2h old"), "{status:?}");

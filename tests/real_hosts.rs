@@ -115,7 +115,10 @@ fn liquibase_runs_the_documented_changeset() {
         assert_syncs_and_refuses(&db, || {
             let mut liquibase = Command::new("bash");
             liquibase.arg(format!("{}/liquibase", tool("LIQUIBASE"))).current_dir(db.folder.path());
+            // MariaDB's driver misreads what OceanBase says of the current database.
+            let schemas = ["liquibase", "default"].map(|role| format!("--{role}-schema-name={}", db.name));
             liquibase
+                .args(schemas.iter().filter(|_| engine == "oceanbase"))
                 .args(["update", &url, "--changelog-file=changelog.yaml", &format!("-Dday={DAY}")])
                 .output()
                 .unwrap()

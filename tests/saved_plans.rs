@@ -173,3 +173,40 @@ fn digests_stay_as_they_were_released() {
         );
     }
 }
+
+#[test]
+fn the_clock_makes_no_plan_stale_and_hides_no_value() {
+    let spec = "syncs: [{source: s, target: timed, mode: upsert, map: {at: current_timestamp, v: 'case when current_date is not null then v end'}}]";
+    for engine in chosen(&ENGINES) {
+        let db = tables(engine);
+        db.execute("create table timed (id int primary key, v varchar(20), at datetime)");
+        let plan = save(&db, spec, &[]);
+        db.execute("update s set v = 'other' where id = 3");
+        assert_stale(&db, spec, &plan, &[], "other values");
+        db.execute("update s set v = 'same' where id = 3");
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        assert_runs(&db, spec, &plan);
+    }
+}
+
+#[test]
+fn children_that_go_with_their_parents_are_held_to_the_plan() {
+    for engine in chosen(&ENGINES) {
+        let spec = "syncs: [{source: s, target: t, mode: mirror, on_referenced: cascade}]";
+        let db = Database::with(
+            engine,
+            "create table s (id int primary key);
+             create table t (id int primary key);
+             create table c (id int primary key, t_id int, note varchar(9), foreign key (t_id) references t (id));
+             insert into s values (1), (2);
+             insert into t values (1), (2), (3);
+             insert into c values (1, 3, 'junk'), (2, 1, 'precious');",
+        );
+        let plan = save(&db, spec, &[]);
+        db.execute("update c set t_id = 4 - t_id");
+        assert_stale(&db, spec, &plan, &[], "children in");
+        db.execute("update c set t_id = 4 - t_id");
+        assert_runs(&db, spec, &plan);
+        assert_eq!(db.value("select note from c"), "precious", "{engine}");
+    }
+}

@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Binder, DateFormat, Field, Fragment, Owner, Reset, Source, Track, no_such_column, require_column};
+use super::{
+    Binder, DateFormat, Field, Fragment, Owner, Reset, Separators, Source, Track, no_such_column, require_column,
+};
 use crate::{
     dialect::Can,
     error::{At, Error, Result, bail},
@@ -44,11 +46,28 @@ impl Field {
             read_as: None,
             length: None,
             format: None,
+            null_if: Vec::new(),
+            separators: None,
             is_default: false,
             compared: true,
             updated: true,
         }
     }
+}
+
+fn separators(spec: &FieldSpec) -> Result<Option<Separators>> {
+    let one_of =
+        |key: &str, given: &Option<Text>, known: &str| match given.as_ref().map(|text| text.chars().exactly_one()) {
+            None => Ok(None),
+            Some(Ok(character)) if known.contains(character) => Ok(Some(character)),
+            Some(_) => bail!(key, "`{key}` is one of the characters {known:?}"),
+        };
+    let (thousands, decimal) =
+        (one_of("thousands", &spec.thousands, ".,'’_ \u{a0}\u{202f}")?, one_of("decimal", &spec.decimal, ".,")?);
+    if thousands == Some(decimal.unwrap_or('.')) {
+        bail!("thousands", "`thousands` and `decimal` are the same character"; "give both, as in thousands: \".\", decimal: \",\"");
+    }
+    Ok(thousands.or(decimal).map(|_| Separators { thousands, decimal: decimal.unwrap_or('.') }))
 }
 
 impl Binder<'_> {
@@ -112,6 +131,15 @@ impl Binder<'_> {
             }
             field.read_as = Some(Column { kind, strict: true, ..Column::default() });
         }
+        field.separators = separators(spec)?;
+        if field.separators.is_some() && !field.read_as.as_ref().is_some_and(|declared| declared.kind.is_number()) {
+            bail!("type", "`thousands` and `decimal` read numbers, so they need a type such as decimal or int");
+        }
+        if field.separators.is_some() && field.value_type.kind.is_number() {
+            bail!("type", "`thousands` and `decimal` read text, and this is a number already");
+        }
+        field.null_if = spec.null_if.iter().map(|text| text.0.clone()).collect();
+        field.value_type.not_null &= field.null_if.is_empty();
         Ok(field)
     }
 

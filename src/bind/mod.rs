@@ -5,6 +5,7 @@ mod columns;
 mod date_format;
 mod fragment;
 mod heirs;
+mod masks;
 mod model;
 mod names;
 mod options;
@@ -20,6 +21,7 @@ pub use clearing::split_off_clearing;
 pub use date_format::{DateFormat, Unit};
 pub use fragment::{Fragment, OrderTerm, Owner, Piece, Reader};
 pub use heirs::settle_heirs;
+pub use masks::check_shared_masks;
 pub use model::*;
 pub use names::parse_table_name;
 pub use order::arrange;
@@ -36,6 +38,8 @@ pub struct Chosen<'a> {
     pub path: String,
     pub name: String,
     pub spec: &'a SyncSpec,
+    /// Those under `defaults`.
+    pub shared_masks: Vec<(&'a String, &'a Text)>,
 }
 
 impl Chosen<'_> {
@@ -75,7 +79,7 @@ pub fn choose<'a>(document: &'a Document, only: &[String], reader: Reader) -> Re
         if spec.name.is_some() && all.iter().any(|earlier| earlier.spec.name.is_some() && earlier.name == name) {
             bail!(format!("{path}.name"), "two syncs are named `{name}`");
         }
-        all.push(Chosen { path, name, spec });
+        all.push(Chosen { path, name, spec, shared_masks: masks::shared_masks(document).collect() });
     }
     if let Some(unknown) = only.iter().find(|name| !all.iter().any(|sync| sync.name == **name)) {
         return Err(Error::invalid(format!("--only: there is no sync named `{unknown}`"))
@@ -91,7 +95,7 @@ pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
     let tables = |table, tables| {
         names::listed_tables(table, tables, reader.variables).unwrap_or_default().into_iter().map(|(_, name)| name)
     };
-    for Chosen { spec, .. } in syncs {
+    for Chosen { spec, shared_masks, .. } in syncs {
         if let Some(target) = &spec.target {
             wanted.tables.extend(tables(target.table.as_ref(), target.tables.as_ref()));
         }
@@ -106,11 +110,12 @@ pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
             }
         }
         let queries = spec.source.iter().flat_map(|source| &source.query);
-        wanted.has_calls |=
-            variable_use::expressions(spec).map(|(_, text)| text).chain(queries).any(|text| text.contains('('));
+        let own = || variable_use::expressions(spec).map(|(_, text)| text);
+        let expressions = || own().chain(shared_masks.iter().map(|(_, text)| *text));
+        wanted.has_calls |= expressions().chain(queries).any(|text| text.contains('('));
         let lists = spec.dedupe.iter().map(options::order_list);
         wanted.consulted.extend(lists.flat_map(|list| reader.tables(&list)));
-        wanted.consulted.extend(variable_use::expressions(spec).flat_map(|(_, text)| reader.tables(text)));
+        wanted.consulted.extend(expressions().flat_map(|text| reader.tables(text)));
         wanted.tables.extend(
             tables(spec.reject.as_ref().map(|reject| &reject.into), None).chain(tables(spec.log.as_ref(), None)),
         );
@@ -147,7 +152,8 @@ fn bind_one(chosen: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundS
         bail!("mode", "this sync has no `mode`"; "use one of: mirror, upsert, append, overwrite, reload, changes, history")
     };
     let binder = Binder { spec, mode, reader, catalog };
-    let source = binder.source().at("source")?;
+    let mut source = binder.source().at("source")?;
+    let stored_columns = binder.mask(chosen, &mut source)?;
     let op = binder.op(&source).at("op")?;
     let watermark = binder.watermark(&source).at("watermark")?;
     let dedupe = binder.dedupe(&source).at("dedupe")?;
@@ -161,8 +167,11 @@ fn bind_one(chosen: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundS
         let mut columns = op.iter().map(|op| &op.column).chain(watermark.iter().map(|mark| &mark.column));
         fragments.any(|fragment| fragment.mentions(&column.name)) || columns.any(|used| used.name == column.name)
     };
-    let unused: Vec<_> = source.columns.iter().filter(|column| !used(column)).collect();
+    let unused: Vec<_> = stored_columns.iter().filter(|column| !used(column)).collect();
+    // A column that is created gets the type that it has in the source, masked or not.
+    let masked_columns = std::mem::replace(&mut source.columns, stored_columns.clone());
     let target = binder.target(&source, &mapped, op.as_ref(), &unused)?;
+    source.columns = masked_columns;
     let track = binder.track(&target.tables[0]).at("track")?;
     let columns::Columns { fields, key, resets } = binder.columns(&source, &target.tables[0], mapped, &track)?;
     let mut sync = BoundSync {
@@ -175,6 +184,7 @@ fn bind_one(chosen: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundS
         log: spec.log.as_ref().map(|log| own_table(log, catalog, reader)).transpose().at("log")?,
         pre_sql: hooks(&spec.pre_sql, reader, true).at("pre_sql")?,
         post_sql: hooks(&spec.post_sql, reader, true).at("post_sql")?,
+        assertions: binder.assertions()?,
         split_key: None,
         reads: Vec::new(),
         reads_view: false,

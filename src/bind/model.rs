@@ -36,6 +36,8 @@ pub struct BoundSync {
     pub split_key: Option<usize>,
     pub pre_sql: Vec<Hook>,
     pub post_sql: Vec<Hook>,
+    /// Each with its name.
+    pub assertions: Vec<(String, Fragment)>,
     /// Every table that it reads besides its target.
     pub reads: Vec<TableName>,
     /// It reads a view or calls a stored function, and so perhaps any table.
@@ -76,8 +78,15 @@ pub struct Source {
     /// Its columns are not known.
     pub open: bool,
     pub filter: Option<Fragment>,
+    /// All but `filter` sees these in the place of their columns.
+    pub masks: Vec<Mask>,
     /// For a backup: only the rows in which this column equals this variable.
     pub selector: Option<(String, Variable)>,
+}
+
+pub struct Mask {
+    pub column: String,
+    pub value: Fragment,
 }
 
 pub struct Target {
@@ -100,10 +109,19 @@ pub struct Field {
     pub read_as: Option<Column>,
     pub length: Option<u32>,
     pub format: Option<DateFormat>,
+    pub null_if: Vec<String>,
+    pub separators: Option<Separators>,
     /// The value is the column's own default.
     pub is_default: bool,
     pub compared: bool,
     pub updated: bool,
+}
+
+/// How a number is written.
+#[derive(Clone, Copy)]
+pub struct Separators {
+    pub thousands: Option<char>,
+    pub decimal: char,
 }
 
 pub struct Reset {
@@ -221,7 +239,8 @@ impl BoundSync {
 
     /// Whether reading the same source again can give other rows.
     pub fn is_volatile(&self) -> bool {
-        let mut fragments = self.row_fragments().chain(&self.source.filter).chain(&self.source.query);
+        let masks = self.source.masks.iter().map(|mask| &mask.value);
+        let mut fragments = self.row_fragments().chain(&self.source.filter).chain(&self.source.query).chain(masks);
         fragments.any(|fragment| fragment.is_volatile || fragment.may_read_clock())
     }
 
@@ -297,6 +316,12 @@ impl BoundSync {
         self.reads.iter().any(|table| self.writes_to(table))
     }
 
+    /// The same through a view or a function, or `None` if the text of one is hidden.
+    pub fn reads_target_indirectly(&self) -> Option<bool> {
+        let reached = self.indirect_names.as_ref()?;
+        Some(self.target.tables.iter().any(|table| crate::schema::is_mentioned(&table.name, reached)))
+    }
+
     pub fn applies(&self, operation: Operation) -> bool {
         self.spec.apply.as_ref().is_none_or(|operations| operations.contains(&operation))
     }
@@ -315,6 +340,10 @@ impl BoundSync {
 }
 
 impl Source {
+    pub fn mask_of(&self, column: &str) -> Option<&Fragment> {
+        self.masks.iter().find(|mask| mask.column == column).map(|mask| &mask.value)
+    }
+
     /// A query counts as one.
     pub fn shard_count(&self) -> usize {
         self.shards.len().max(1)

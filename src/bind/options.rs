@@ -115,6 +115,15 @@ impl Binder<'_> {
         self.reader.order(&order_list(terms), source.owner(), self.catalog)
     }
 
+    pub(super) fn assertions(&self) -> Result<Vec<(String, super::Fragment)>> {
+        let no_table = super::Owner { name: "assert", columns: &[], open: false, has_shards: false, is_renamed: false };
+        let read = |(name, text): (&String, &Text)| {
+            let (condition, _) = self.reader.expression(text, no_table, self.catalog).at(format!("assert.{name}"))?;
+            Ok((name.clone(), condition))
+        };
+        self.spec.assert.iter().map(read).collect()
+    }
+
     pub(super) fn reject(&self, spec: &RejectSpec) -> Result<Reject> {
         self.reader.dialect.require(Can::Variables, "`reject`")?;
         let into = super::own_table(&spec.into, self.catalog, self.reader).at("into")?;
@@ -136,6 +145,7 @@ impl Binder<'_> {
             .query
             .iter()
             .chain(&sync.source.filter)
+            .chain(sync.source.masks.iter().map(|mask| &mask.value))
             .chain(&sync.target.scope)
             .chain(&sync.target.shard_by)
             .chain(sync.dedupe.iter().map(|term| &term.value))

@@ -46,8 +46,15 @@ impl Binder<'_> {
         {
             return Err(Error::invalid("`source` needs exactly one of `table`, `tables` and `query`"));
         }
-        let mut source =
-            Source { shards: Vec::new(), query: None, columns: Vec::new(), open: false, filter: None, selector: None };
+        let mut source = Source {
+            shards: Vec::new(),
+            query: None,
+            columns: Vec::new(),
+            open: false,
+            filter: None,
+            masks: Vec::new(),
+            selector: None,
+        };
         let key = if spec.tables.is_some() { "tables" } else { "table" };
         let is_query = |text: &&Text| {
             let mut words = text.trim_start_matches('(').split_whitespace().map(str::to_lowercase);

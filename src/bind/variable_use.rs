@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::{Reader, fragment::tokens};
+use super::{Reader, fragment::tokens, masks::shared_masks};
 use crate::{
     error::{Error, Result},
     spec::{Document, List, SyncSpec, Text},
@@ -75,6 +75,7 @@ fn sql_texts(document: &Document) -> Vec<(String, &Text)> {
     }
     let mut texts: Vec<_> =
         listed("pre_sql", &document.pre_sql).chain(listed("post_sql", &document.post_sql)).collect();
+    texts.extend(shared_masks(document).map(|(name, text)| (format!("defaults.mask.{name}"), text)));
     for (at, sync) in document.syncs.iter().enumerate() {
         let query = sync.source.iter().filter_map(|source| Some(("source.query".to_owned(), source.query.as_ref()?)));
         let hooks = listed("pre_sql", &sync.pre_sql).chain(listed("post_sql", &sync.post_sql));
@@ -91,5 +92,9 @@ pub(super) fn expressions(sync: &SyncSpec) -> impl Iterator<Item = (String, &Tex
         sync.target.iter().flat_map(|target| [("target.where", &target.scope), ("target.shard_by", &target.shard_by)]);
     let mapped = sync.map.iter().filter_map(|(name, field)| Some((format!("map.{name}"), field.from.as_ref()?)));
     let dedupe = sync.dedupe.iter().flat_map(|terms| terms.iter()).map(|term| ("dedupe".to_owned(), term));
-    source.chain(target).filter_map(|(path, text)| Some((path.to_owned(), text.as_ref()?))).chain(mapped).chain(dedupe)
+    let named = [("mask", &sync.mask), ("assert", &sync.assert)].into_iter();
+    let named =
+        named.flat_map(|(key, entries)| entries.iter().map(move |(name, text)| (format!("{key}.{name}"), text)));
+    let filters = source.chain(target).filter_map(|(path, text)| Some((path.to_owned(), text.as_ref()?)));
+    filters.chain(mapped).chain(dedupe).chain(named)
 }

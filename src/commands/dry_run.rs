@@ -20,7 +20,9 @@ fn stays_in_session(hook: &Hook) -> bool {
     let is_word =
         |at: usize, words: &[&str]| hook.sql.words.get(at).is_some_and(|word| words.contains(&&*word.to_lowercase()));
     let is_global = is_word(1, &["global", "persist", "persist_only", "password", "default"]);
-    hook.verb == "set" && !is_global || hook.verb == "create" && is_word(1, &["temporary", "temp"])
+    hook.verb == "attach"
+        || hook.verb == "set" && !is_global
+        || hook.verb == "create" && is_word(1, &["temporary", "temp"])
 }
 
 fn verbs(hooks: impl IntoIterator<Item = Hook>) -> String {

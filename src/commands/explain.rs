@@ -73,7 +73,7 @@ pub async fn refused_steps(workspace: &mut Workspace<'_>) -> Result<Vec<Error>> 
 pub async fn add_plans(workspace: &mut Workspace<'_>, report: &mut Report) -> Result<()> {
     for (step, outcome) in explain_all(workspace).await? {
         let plan = match outcome {
-            Ok(rows) => describe(&rows),
+            Ok(rows) => describe(&rows).iter().map(|line| workspace.connection().secrets.hide(line)).collect(),
             Err(error) => vec![format!("not explained: {error}")],
         };
         report.syncs[step.sync.unwrap_or_default()].explained.push(Explained { step: step.purpose, plan });

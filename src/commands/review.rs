@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::{PlanOptions, Workspace, rights, saved_plan::Terms};
 use crate::{
     bind::BoundSync,
-    emit::{self, Plan, PlannedStep, StepKind},
+    emit::{self, Hazard, Plan, PlannedStep, StepKind},
     error::{Error, ErrorKind, Result},
-    plan::{Intent, Program, Settings, most_allowed},
+    plan::{Intent, Program, Settings, SyncSummary, most_allowed},
     run::{Margin, Report, SyncReport},
     spec::{Mode, Operation, short_hash},
 };
@@ -63,7 +63,7 @@ fn groups(plan: &Plan, report: &Report) -> Vec<Value> {
 }
 
 fn syncs(workspace: &Workspace, program: &Program, report: &Report) -> Vec<Value> {
-    let sync = |((bound, summary), report): ((&BoundSync, &crate::plan::SyncSummary), &SyncReport)| {
+    let sync = |((bound, summary), report): ((&BoundSync, &SyncSummary), &SyncReport)| {
         context! {
             description => summary.description.clone(),
             triggers => summary.triggers.clone(),
@@ -111,7 +111,8 @@ pub async fn write(
     let settings = if shown.out.is_some() { workspace.for_saved_plan(&settings) } else { settings };
     let (_, program) = workspace.compile_run(settings)?;
     let mut plan = Plan::of(&program, &workspace.printer);
-    plan.steps.iter_mut().for_each(|step| step.sql = workspace.without_secrets(&step.sql));
+    let secrets = workspace.connection().secrets.clone();
+    plan.steps.iter_mut().for_each(|step| step.sql = secrets.hide(&step.sql));
     let (terms, made_at) =
         (Terms::of(workspace).await?, humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string());
     let saved = Saved {
@@ -136,7 +137,8 @@ pub async fn write(
             groups => groups(&plan, report),
             file => out.as_ref().map(|(path, text)| context! { name => path.display().to_string(), sha256 => short_hash(text, 64) }),
             locks => emit::locks(&program, &workspace.printer, "until the commit"),
-            rollback => rollback.map(|script| workspace.without_secrets(&script)),
+            rollback => rollback.map(|script| secrets.hide(&script)),
+            commits_early => plan.hazards().any(|(_, hazard)| matches!(hazard, Hazard::CommitsInBatches | Hazard::CannotRollBack)),
             shows_rows => shown.rows > 0,
             grants, made_at => made_at.clone(),
             ..Value::from(Serde(&terms))

@@ -6,8 +6,9 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Options, Workspace, workspace::HIDDEN};
+use super::{Options, Workspace};
 use crate::{
+    db::HIDDEN,
     error::{Error, Result},
     run::{Approved, stale},
     schema::{Column, ForeignKey, Rule, Table},

@@ -123,7 +123,9 @@ async fn from_log(
 ) -> Result<SyncStatus> {
     let settings = workspace.settings(Intent::Count);
     let existing = log.filter(|log| workspace.catalog.has(log));
-    let query = existing.map(|log| status::last_run(&workspace.context(&settings), (&name, log), &COLUMNS, max_age));
+    let variables = workspace.frame.variables.as_ref().filter(|_| !workspace.options.vars.is_empty());
+    let query =
+        existing.map(|log| status::last_run(&workspace.context(&settings), (&name, log), variables, &COLUMNS, max_age));
     let row = first_row(workspace, query).await?;
     let last_run = row.as_ref().map(logged_run);
     let problem = match (&last_run, max_age) {
@@ -173,7 +175,13 @@ pub fn status(spec: &Spec, options: &Options, max_age: Option<Duration>) -> Resu
             if log.is_none() {
                 status.warnings.push(format!("{name} has no `log`, so nothing tells of its last run"));
             }
-            status.syncs.push(from_log(workspace, name, log.as_ref(), max_age).await?);
+            let sync = from_log(workspace, name, log.as_ref(), max_age).await?;
+            if sync.last_run.iter().flat_map(|run| &run.spec_hash).any(|hash| *hash != spec.hash()) {
+                status
+                    .warnings
+                    .push(format!("the last run of {} had another spec, or another version of it", sync.name));
+            }
+            status.syncs.push(sync);
         }
         // The morning after a new column, the spec no longer fits its tables.
         match add_stored(workspace, &mut status.syncs).await {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     bind::{self, BoundSync, Chosen, Reader},
-    db::{Address, Connection},
+    db::{Address, Connection, HIDDEN},
     dialect::{Can, Dialect},
     emit::Printer,
     error::{At, Result, bail},
@@ -24,8 +24,6 @@ use crate::{
 };
 
 const MAX_SCHEMA_BYTES: usize = 64 << 20;
-/// Stands for a secret.
-pub const HIDDEN: &str = "***";
 
 pub struct Workspace<'a> {
     pub spec: &'a Spec,
@@ -67,7 +65,12 @@ impl<'a> Workspace<'a> {
             }
             _ => {
                 let in_spec = spec.document.url.as_ref().map(|url| variables.expand(url));
-                let (server, printer) = Server::connect(options.url.as_deref(), in_spec).await?;
+                let (mut server, printer) = Server::connect(options.url.as_deref(), in_spec).await?;
+                for (_, variable) in variables.iter().filter(|(name, _)| spec.is_secret(name)) {
+                    let Variable::Value(value) = variable else { continue };
+                    server.address.secrets.add(value.to_string(), printer.expr(&value.literal()));
+                }
+                server.connection.secrets = server.address.secrets.clone();
                 (Some(server), printer)
             }
         };
@@ -113,6 +116,9 @@ impl<'a> Workspace<'a> {
         bind::settle_heirs(&mut catalog, document, reader);
 
         let mut syncs = bind::bind(&chosen, &catalog, reader)?;
+        if options.only.is_empty() {
+            bind::check_shared_masks(document, &syncs)?;
+        }
         let (mut pre_sql, mut clearing) = bind::split_off_clearing(pre_sql, &syncs, &catalog, reader).at("pre_sql")?;
         if needs.dry_run {
             self.left_out = dry_run::prepare(&mut syncs, [&mut pre_sql, &mut clearing, &mut post_sql])?;
@@ -131,15 +137,6 @@ impl<'a> Workspace<'a> {
             _ => (name.clone(), HIDDEN.into()),
         };
         self.variables.iter().map(shown).collect()
-    }
-
-    /// `sql` without the values of secret variables.
-    pub fn without_secrets(&self, sql: &str) -> String {
-        let secrets = self.variables.iter().filter(|(name, _)| self.spec.is_secret(name));
-        secrets.fold(sql.to_owned(), |sql, (_, secret)| match secret {
-            Variable::Value(value) => sql.replace(&self.printer.expr(&value.literal()), &format!("'{HIDDEN}'")),
-            Variable::Open => sql,
-        })
     }
 
     pub fn settings(&self, intent: Intent) -> Settings {
@@ -208,8 +205,10 @@ impl<'a> Workspace<'a> {
     pub fn reverse(&mut self, settings: &Settings) -> Result<()> {
         let plan::Undo { syncs, tables, selector: (column, run), frame } = plan::undo(&self.context(settings))?;
         tables.into_iter().for_each(|table| self.catalog.add(table.into()));
-        let chosen =
-            syncs.iter().map(|(name, spec)| Chosen { path: "syncs".into(), name: name.clone(), spec }).collect_vec();
+        let chosen = syncs
+            .iter()
+            .map(|(name, spec)| Chosen { path: "syncs".into(), name: name.clone(), spec, shared_masks: Vec::new() })
+            .collect_vec();
         let mut syncs = bind::bind(&chosen, &self.catalog, self.reader())?;
         syncs.iter_mut().for_each(|sync| sync.source.selector = Some((column.clone(), run.clone())));
         self.syncs = bind::arrange(syncs, Vec::new(), &self.catalog);

@@ -5,6 +5,7 @@ use std::{path::PathBuf, str::FromStr, time::Duration};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use sqlx::{ConnectOptions, mysql::MySqlConnectOptions, postgres::PgConnectOptions, sqlite::SqliteConnectOptions};
 
+use super::Secrets;
 use crate::error::{Error, Result};
 
 const SCHEMES: [&str; 5] = ["mysql", "oceanbase", "mariadb", "postgres", "sqlite"];
@@ -16,6 +17,7 @@ pub struct Address {
     /// Names the server for people. It holds no password.
     pub label: String,
     pub user: String,
+    pub secrets: Secrets,
 }
 
 #[derive(Clone)]
@@ -78,7 +80,7 @@ impl Address {
         let socket = place.split(['?', '&']).find_map(|option| option.strip_prefix("socket="));
         let label =
             socket.map_or_else(|| format!("{host}{}", place.split('?').next().unwrap_or_default()), str::to_owned);
-        Ok(Self { options, label, user })
+        Ok(Self { options, label, user, secrets: Secrets::default() })
     }
 
     pub fn sqlite(path: PathBuf) -> Self {
@@ -88,6 +90,7 @@ impl Address {
             options: Options::Sqlite(Box::new(options.disable_statement_logging())),
             label: path.display().to_string(),
             user: String::new(),
+            secrets: Secrets::default(),
         }
     }
 }

@@ -1,11 +1,14 @@
 //! One session on any engine: what it is, its settings, and whether a transaction is open.
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Instant,
+};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Address, Row, driver::Driver};
+use super::{Address, Row, Secrets, driver::Driver};
 use crate::{
     dialect::{Can, Dialect, text_version},
     emit::Printer,
@@ -19,12 +22,18 @@ pub struct Connection {
     /// By name, the statements that start every transaction, where settings last no longer than one.
     locals: IndexMap<String, String>,
     pub is_in_transaction: bool,
+    pub secrets: Secrets,
 }
 
 impl Connection {
     pub async fn open(address: &Address) -> Result<Self> {
         let driver = Driver::connect(&address.options).await.map_err(|error| cannot_connect(address, error))?;
-        let mut connection = Self { driver: Some(driver), locals: IndexMap::new(), is_in_transaction: false };
+        let mut connection = Self {
+            driver: Some(driver),
+            locals: IndexMap::new(),
+            is_in_transaction: false,
+            secrets: address.secrets.clone(),
+        };
         match connection.driver()? {
             Driver::MySql(_) => connection.execute("SET NAMES utf8mb4").await?,
             Driver::Postgres(_) => connection.restore_time_zone().await?,
@@ -83,6 +92,14 @@ impl Connection {
         self.driver.as_mut().ok_or_else(|| Error::new(ErrorKind::Failed, "the connection is closed"))
     }
 
+    /// Logs the statement with its time.
+    async fn send<T>(&mut self, sql: &str, work: impl AsyncFnOnce(&mut Driver) -> Result<T>) -> Result<T> {
+        let started = Instant::now();
+        let outcome = work(self.driver()?).await;
+        log::debug!("-- {:.1?}\n{};", started.elapsed(), self.secrets.hide(sql));
+        outcome.map_err(|error| self.secrets.hide_in(error))
+    }
+
     /// Closes the socket without waiting for the statement under way. The server then rolls back.
     pub fn abandon(&mut self) {
         self.driver = None;
@@ -94,13 +111,12 @@ impl Connection {
     }
 
     pub async fn execute(&mut self, sql: &str) -> Result<()> {
-        let sql = self.with_locals(sql);
-        self.driver()?.execute(&sql).await
+        self.execute_alone(&self.with_locals(sql)).await
     }
 
     /// For a statement that cannot be part of a transaction.
     pub async fn execute_alone(&mut self, sql: &str) -> Result<()> {
-        self.driver()?.execute(sql).await
+        self.send(sql, async |driver| driver.execute(sql).await).await
     }
 
     pub async fn fetch(&mut self, sql: &str) -> Result<Vec<Row>> {
@@ -110,19 +126,19 @@ impl Connection {
 
     pub async fn for_each(&mut self, sql: &str, take: impl FnMut(Row)) -> Result<()> {
         let sql = self.with_locals(sql);
-        self.driver()?.for_each(&sql, take).await
+        self.send(&sql, async |driver| driver.for_each(&sql, take).await).await
     }
 
     pub async fn begin(&mut self, command: &str) -> Result<()> {
         self.is_in_transaction = true;
         let sql = [command].into_iter().chain(self.locals.values().map(String::as_str)).join(";\n");
-        self.driver()?.execute(&sql).await
+        self.execute_alone(&sql).await
     }
 
     /// Commits or rolls back.
     pub async fn end(&mut self, command: &str) -> Result<()> {
         self.is_in_transaction = false;
-        self.driver()?.execute(command).await
+        self.execute_alone(command).await
     }
 
     pub async fn apply(&mut self, printer: &Printer, settings: &[(String, String)]) -> Result<()> {
@@ -150,11 +166,11 @@ impl Connection {
     /// The names and type names of a query's columns, without running it.
     pub async fn describe(&mut self, sql: &str) -> Result<Vec<(String, String)>> {
         if self.locals.is_empty() {
-            return self.driver()?.describe(sql).await;
+            return self.send(sql, async |driver| driver.describe(sql).await).await;
         }
         // A pooler keeps its client on one server only for a transaction.
         self.begin("BEGIN").await?;
-        let described = self.driver()?.describe(sql).await;
+        let described = self.send(sql, async |driver| driver.describe(sql).await).await;
         self.end("ROLLBACK").await.and(described)
     }
 

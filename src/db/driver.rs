@@ -5,7 +5,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use futures_util::TryStreamExt;
@@ -47,15 +47,6 @@ impl Row {
     pub fn count(&self, at: usize) -> Result<u64> {
         let unreadable = |_| Error::new(ErrorKind::Failed, format!("the server gave `{}` for a count", self.text(at)));
         self.text(at).parse().map_err(unreadable)
-    }
-}
-
-/// Logs a statement with its time when it ends.
-struct Logged<'a>(&'a str, Instant);
-
-impl Drop for Logged<'_> {
-    fn drop(&mut self) {
-        log::debug!("-- {:.1?}\n{};", self.1.elapsed(), self.0);
     }
 }
 
@@ -105,13 +96,11 @@ impl Driver {
     }
 
     pub async fn execute(&mut self, sql: &str) -> Result<()> {
-        let _logged = Logged(sql, Instant::now());
         on_driver!(self, driver => driver.execute(sqlx::raw_sql(AssertSqlSafe(sql))).await.map(drop)).map_err(failure)
     }
 
     /// Hands each row to `take` as it arrives.
     pub async fn for_each(&mut self, sql: &str, mut take: impl FnMut(Row)) -> Result<()> {
-        let _logged = Logged(sql, Instant::now());
         macro_rules! rows {
             ($driver:expr, $type:ty, $to_text:expr) => {{
                 let (mut rows, mut is_first) = ($driver.fetch(sqlx::raw_sql(AssertSqlSafe(sql))), true);

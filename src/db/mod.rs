@@ -5,8 +5,10 @@ mod catalog;
 mod connection;
 mod driver;
 mod last_writes;
+mod secrets;
 
 pub use address::Address;
 pub use connection::Connection;
 pub use driver::Row;
 pub use last_writes::LastWrites;
+pub use secrets::{HIDDEN, Secrets};

@@ -248,6 +248,7 @@ spellings! {
 
         /// Tests of text that stand in for the patterns.
         is_number(value);
+        globs(value, pattern);
         is_date(value);
         is_time(value);
         is_not_integer(value);

@@ -90,7 +90,7 @@ impl Script<'_> {
         let inexact =
             self.program.syncs.iter().filter(|sync| !sync.is_exact).map(|sync| sync.name.clone()).collect_vec();
         if !inexact.is_empty() {
-            lines.push(("Early", format!("earlier steps will change what these read: {}", abridge(inexact))));
+            lines.push(("Omits", format!("syncs that depend on earlier ones: {}", abridge(inexact))));
         }
         lines
     }

@@ -41,7 +41,9 @@ impl Script<'_> {
     }
 
     pub(super) fn checks(&self) -> String {
-        let guards = self.program.body.iter().filter(|step| matches!(step.action, Action::Guard(_)));
+        let is_foreseeable = |step: &&Step| step.sync.is_none_or(|sync| self.program.syncs[sync].is_exact);
+        let guards =
+            self.program.body.iter().filter(|step| matches!(step.action, Action::Guard(_))).filter(is_foreseeable);
         format!("{}\n{}", self.header(&[]), self.listed(guards, None).0)
     }
 }

@@ -6,12 +6,14 @@ use itertools::Itertools;
 use super::{
     Action, Context, Frame, Op, Step,
     changes::{Changes, Tuning},
+    links::Cascade,
+    references::{CHILD, Reach},
     source::S,
     target::T,
     values::show,
 };
 use crate::{
-    bind::BoundSync,
+    bind::{BoundSync, Fragment},
     error::{Error, Result, bail},
     schema::{Column, Kind},
     sql::*,
@@ -75,7 +77,8 @@ pub fn of_inputs(cx: &Context) -> Vec<Step> {
     let syncs = cx.syncs.iter().enumerate().filter(|(_, sync)| cx.settings.takes_digests && goes_by_inputs(cx, sync));
     let inputs = syncs.flat_map(|(index, sync)| {
         let targets = sync.target.tables.iter().map(|table| &table.name);
-        sync.reads.iter().chain(targets).map(move |name| (index, name))
+        let children = Cascade::of(cx, sync).tables.into_iter().map(|table| &table.name);
+        sync.reads.iter().chain(targets).chain(children).map(move |name| (index, name))
     });
     let step = |(index, name): (usize, &TableName)| {
         let table = cx.catalog.tables.get(name).filter(|table| !table.planned)?;
@@ -93,7 +96,11 @@ pub fn of_changes(changes: Changes) -> Vec<Step> {
     }
     let comparison = changes.comparison(Tuning::default());
     let ops = changes.applied().into_iter().filter(|op| *op != Op::Delete).map(Op::literal);
-    let steady = sync.fields.iter().filter(|field| !field.value.is_volatile && !field.value.may_read_clock());
+    // A bare `now()` or `uuid()` would make every plan stale, and carries nothing from the tables.
+    let is_noise = |value: &Fragment| {
+        (value.is_volatile || value.may_read_clock()) && value.columns().next().is_none() && value.tables.is_empty()
+    };
+    let steady = sync.fields.iter().filter(|field| !is_noise(&field.value));
     let new = steady.map(|field| exact(cx, S, &field.column));
     let replaced = sync.fields.iter().filter(|field| field.updated || sync.is_key(field));
     let replaced = replaced.map(|field| &field.column).chain(sync.resets.iter().map(|reset| &reset.column));
@@ -105,4 +112,15 @@ pub fn of_changes(changes: Changes) -> Vec<Step> {
         digest(cx, "rows to delete".into(), changes.leaving_rows(), values)
     });
     [written].into_iter().chain(deleted).collect()
+}
+
+/// The rows that the deletes remove or detach through foreign keys.
+pub fn of_children(changes: Changes, reach: &Reach) -> Vec<Step> {
+    let cx = changes.cx;
+    let reached = if goes_by_inputs(cx, changes.sync) { Vec::new() } else { reach.changed_rows(changes) };
+    let step = |((table, rows), number): ((TableName, Select), usize)| {
+        let values = cx.table(&table).columns.iter().map(|column| exact(cx, CHILD, column)).collect();
+        digest(cx, format!("children in {table} (link {number})"), rows, values)
+    };
+    reached.into_iter().zip(1..).map(step).collect()
 }

@@ -24,7 +24,8 @@ pub fn settle(cx: &Context, body: &mut [Step]) -> Instant {
     let live: HashSet<_> = tables.iter().collect();
     let consults_tables = |sync: usize| {
         let sync = &cx.syncs[sync];
-        sync.source.query.is_some() || sync.row_fragments().any(|fragment| !fragment.tables.is_empty())
+        let masks = sync.source.masks.iter().map(|mask| &mask.value);
+        sync.source.query.is_some() || sync.row_fragments().chain(masks).any(|fragment| !fragment.tables.is_empty())
     };
     for step in body.iter_mut() {
         let has_user_sql = || step.statement().has(|item| matches!(item, Item::Expr(Node::User(_))));

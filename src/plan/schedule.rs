@@ -110,6 +110,14 @@ fn check_limits(cx: &Context, frame: &Frame) -> Result<()> {
             let error = Error::invalid("`commit_every` needs a loop, which printed SQL does not have");
             return Err(error.help("use `rowsync run`, or remove `commit_every`").at("commit_every").at(&sync.path));
         }
+        let commits_early = cx.is_batched || sync.table().non_transactional.is_some();
+        if !sync.assertions.is_empty() && commits_early {
+            let error = Error::invalid("a failed `assert` could not roll back what this spec commits before it");
+            return Err(error
+                .help("remove `commit_every`, and use tables that have transactions")
+                .at("assert")
+                .at(&sync.path));
+        }
         if sync.log.is_some() {
             cx.dialect.require(Can::Variables, "`log`").at("log").at(&sync.path)?;
         }

@@ -33,11 +33,17 @@ fn need_for_work_table(changes: Changes, cascade: &Cascade) -> Option<&'static s
     let (sync, place) = (changes.sync, &changes.sync.place);
     let has_other_unique_index = sync.table().unique_indexes().count() > 1;
     let skips_rows = sync.mode == Mode::Append || sync.spec.apply.is_some();
+    let (form, reads_target) = (changes.cx.settings.form, sync.reads_target_indirectly());
     first([
         (sync.is_sharded(), "the target is sharded"),
         (sync.spec.commit_every.is_some() && changes.load_split().is_none(), "`commit_every` writes in batches"),
         (sync.is_backed_up(), "`backup` keeps the changed rows"),
         (sync.reads_own_target(), "the source reads the target"),
+        (reads_target == Some(true) && form != Form::Single, "a view or a function in the source reads the target"),
+        (
+            reads_target.is_none() && form == Form::Plain,
+            "a view or a function whose text is hidden may read the target",
+        ),
         (
             fragile_keys(changes.cx, sync).next().is_some(),
             "the target references itself or is in a cycle of foreign keys",

@@ -83,7 +83,8 @@ pub fn steps<'a>(
         steps.extend(schedule.each(if cx.settings.takes_digests { &wave.starting } else { &[] }, |changes| {
             let tables = changes.sync.target.tables.iter();
             let locks = tables.filter_map(|table| locks::hold_listed(changes, table, &changes.applied()));
-            locks.chain(digests::of_changes(Changes::of(cx, &unstored, changes.index))).collect_vec()
+            let own = digests::of_changes(Changes::of(cx, &unstored, changes.index));
+            locks.chain(own).chain(digests::of_children(changes, &schedule.reaches[changes.index])).collect_vec()
         }));
         if cx.only_reads() {
             steps.extend(schedule.each(&wave.ending, |changes| {
@@ -148,8 +149,8 @@ impl Schedule<'_, '_> {
         }
         let changes = self.changes(index);
         let (stored, reach) = Reach::find(changes);
-        // A locked parent gets no new child that the stored reach, and so the backup, would lack.
-        let needs_lock = !stored.is_empty() && !self.backups[index].is_empty();
+        // A locked parent gets no new child that the stored reach, and so the counts and the backup, would lack.
+        let needs_lock = !stored.is_empty();
         steps.extend(locks::hold_listed(changes, changes.sync.table(), &[Op::Delete]).filter(|_| needs_lock));
         steps.extend(
             [guards::deletes::before(changes), stored, references::delete_guards(changes, &reach, &self.reaches)]
@@ -222,7 +223,9 @@ impl Schedule<'_, '_> {
         let facts = Vec::from_iter(measures::mark(changes).into_iter().chain(late_counts));
         let records =
             [proofs, images, backups.prune(), watermark::advance(changes), facts, log::finish(changes)].concat();
-        [owned(recheck.into_iter().chain(records), index), hook_steps("post_sql", &changes.sync.post_sql)].concat()
+        let hooks = hook_steps("post_sql", &changes.sync.post_sql);
+        [owned(recheck.into_iter().chain(records), index), hooks, owned(guards::asserted::all_of(changes), index)]
+            .concat()
     }
 
     fn write(&self, Wave { starting, deleting, ending, .. }: &Wave) -> Vec<Step> {

@@ -22,6 +22,7 @@ pub struct Approved {
     updated: u64,
     deleted: u64,
     skipped: u64,
+    rejected: u64,
     cascaded: u64,
     #[serde(default)]
     digests: BTreeMap<String, String>,
@@ -71,17 +72,19 @@ impl Runner<'_> {
         Ok(())
     }
 
-    /// No digest covers the children that deletes reach, or a source that changed and changed back.
+    /// No digest covers rejected rows, the children of deletes that wait for a later sync, or
+    /// a source that changed and changed back.
     pub(super) fn check_approved_counts(&self) -> Result<()> {
         for (approved, (sync, tally)) in self.control.approved.iter().zip(self.program.syncs.iter().zip(&self.tallies))
         {
-            let [inserted, updated, deleted, ..] = tally.counts(sync);
+            let [inserted, updated, deleted, _, rejected] = tally.counts(sync);
             // Until it is known which deletes are kept, they count as deleted.
             let may_be_kept = if tally.ops.contains_key(&Op::Kept.letter()) { 0 } else { approved.skipped };
             let counts = [
                 ("inserted", inserted, approved.inserted),
                 ("updated", updated, approved.updated),
                 ("deleted", deleted.saturating_sub(may_be_kept), approved.deleted),
+                ("rejected", rejected, approved.rejected),
                 ("reached by foreign keys", tally.cascaded(), approved.cascaded),
             ];
             if let Some((what, now, then)) = counts.into_iter().find(|(_, now, then)| approved.exact && now > then) {

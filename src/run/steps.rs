@@ -123,7 +123,8 @@ impl Runner<'_> {
     }
 
     fn refuse(&mut self, step: &Step, guard: &Guard, refusal: &str) -> Result<()> {
-        let mut error = Error::new(ErrorKind::Refused, refusal.trim_start_matches(REFUSAL_PREFIX));
+        let mut error =
+            Error::new(ErrorKind::Refused, self.main.secrets.hide(refusal.trim_start_matches(REFUSAL_PREFIX)));
         error.help = self.advice(step, guard).map(str::to_owned);
         match step.sync.is_none_or(|sync| self.program.syncs[sync].is_exact) {
             _ if !self.is_counting => return Err(error),

@@ -14,7 +14,7 @@ mod table;
 mod trigger;
 mod wanted;
 
-pub use bodies::Bodies;
+pub use bodies::{Bodies, is_mentioned};
 pub use catalog::{Catalog, Origin};
 pub use column::{Column, Narrowed, find_column};
 pub use default::ColumnDefault;

@@ -25,7 +25,7 @@ use crate::error::{Error, Result};
 
 const MAX_SPEC_BYTES: usize = 4 << 20;
 /// Mappings whose keys are the user's own names.
-const OPEN_MAPPINGS: [&str; 3] = ["map", "vars", "settings"];
+const OPEN_MAPPINGS: [&str; 5] = ["map", "mask", "assert", "vars", "settings"];
 /// Keys whose values are rowsync's own words.
 const KEYWORD_VALUES: [&str; 7] =
     ["mode", "apply", "deletes", "on_referenced", "new_columns", "full_refresh", "strategy"];
@@ -89,7 +89,8 @@ impl Spec {
 
     /// Whether the value of this variable must not be shown or stored.
     pub(crate) fn is_secret(&self, variable: &str) -> bool {
-        secrets::is_secret(variable, &self.url_passwords)
+        let is_from_environment = self.document.vars.get(variable).and_then(Scalar::environment_name).is_some();
+        is_from_environment || secrets::is_secret(variable, &self.url_passwords)
     }
 
     /// Attaches the line that the error's path names.
@@ -185,7 +186,8 @@ fn apply_defaults(tree: &mut Value) {
         None => return,
     };
     for sync in syncs.iter_mut().filter_map(Value::as_mapping_mut) {
-        for (key, value) in &defaults {
+        // Masks add up, and only those of a sync's own must find their columns.
+        for (key, value) in defaults.iter().filter(|(key, _)| *key != "mask") {
             sync.entry(key.clone()).or_insert_with(|| value.clone());
         }
     }

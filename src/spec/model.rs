@@ -45,6 +45,10 @@ pub struct SyncSpec {
     pub exclude: List<Text>,
     /// For a target column: a source column, an SQL expression or a typed field.
     pub map: IndexMap<String, Short<FieldSpec>>,
+    /// For a source column: an SQL expression that replaces its value. Under `defaults`, it holds for each source that has the column.
+    pub mask: IndexMap<String, Text>,
+    /// Named SQL conditions that must hold after the writes, or the run is refused.
+    pub assert: IndexMap<String, Text>,
     /// The columns that decide whether a row differs.
     pub compare: Option<List<Text>>,
     /// The columns that an update writes.
@@ -227,6 +231,12 @@ pub struct FieldSpec {
     pub length: Option<std::num::NonZeroU32>,
     /// How a date is written, in strftime notation.
     pub format: Option<Text>,
+    /// Texts that mean NULL.
+    pub null_if: List<Text>,
+    /// The character between a number's groups of three digits.
+    pub thousands: Option<Text>,
+    /// The character before a number's fraction. Default: a point.
+    pub decimal: Option<Text>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -18,6 +18,13 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    /// The NAME of a value that is exactly `${NAME}`.
+    pub fn environment_name(&self) -> Option<&str> {
+        let Self::Text(text) = self else { return None };
+        let is_name = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        text.strip_prefix("${")?.strip_suffix('}').filter(is_name)
+    }
+
     pub fn literal(&self) -> Expr {
         match self {
             Self::Null => null(),

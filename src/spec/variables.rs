@@ -17,8 +17,18 @@ pub struct Variables(IndexMap<String, Variable>);
 
 impl Variables {
     pub fn new(document: &Document, given: &[(String, String)], open: &[String]) -> Result<Self> {
-        let mut variables: IndexMap<_, _> =
-            document.vars.iter().map(|(name, value)| (name.clone(), Variable::Value(value.clone()))).collect();
+        let mut variables = IndexMap::new();
+        for (name, value) in &document.vars {
+            let is_replaced = open.contains(name) || given.iter().any(|(own, _)| own == name);
+            let value = match value.environment_name().filter(|_| !is_replaced) {
+                Some(outer) => Scalar::Text(std::env::var(outer).map_err(|cause| {
+                    let error = Error::invalid(format!("`{name}` is to come from {outer}: {cause}"));
+                    error.help(format!("set {outer}, or pass --var {name}=VALUE")).at(format!("vars.{name}"))
+                })?),
+                None => value.clone(),
+            };
+            variables.insert(name.clone(), Variable::Value(value));
+        }
         for (name, text) in given {
             let mistyped = |kind| {
                 Error::invalid(format!("--var {name}: the spec makes `{name}` {kind}, and the value given is not"))

@@ -94,6 +94,7 @@ percentages-are-of-live-rows-in-scope:
       run: {updated: 2, deleted: 1}
 
 a-refusal-in-a-later-sync-undoes-the-earlier-ones:
+  transactional: true
   setup: |
     create table s (id int primary key, v int);
     create table middle (id int primary key, v int);
@@ -119,3 +120,16 @@ the-flag-lifts-no-limit-that-the-spec-states:
     - run: {args: [--allow-mass-delete], exit: 3, says: min_source_rows is 1}
     - sql: insert into s values (1);
       run: {args: [--allow-mass-delete], exit: 3, says: max_deletes \(1\)}
+
+an-assertion-is-tested-after-the-writes-and-null-fails-it:
+  setup: |
+    create table s (id int primary key, amount int);
+    create table t (id int primary key, amount int);
+    insert into s values (1, 5), (2, -5);
+  sync: {mode: mirror, assert: {The Books balance: "(select sum(amount) from t) = 0"}}
+  steps:
+    - run: {inserted: 2}
+    - sql: update s set amount = 6 where id = 1;
+      run: {exit: 3, says: The Books balance, plan: false}
+    - sql: update s set amount = null;
+      run: {exit: 3, says: The Books balance, plan: false}

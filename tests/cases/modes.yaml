@@ -72,6 +72,7 @@ a-keyed-reload-writes-differences-and-restores-defaults:
       rows: {select * from t order by id: [[1, 1, -1, null], [2, 2, -1, null], [4, 4, -1, null]]}
 
 a-keyless-reload-replaces-its-scope-or-nothing:
+  transactional: true
   modern: true
   setup: |
     create table s (week int, sold int);
@@ -146,3 +147,41 @@ a-query-may-group-and-read-the-target:
   steps:
     - run: {inserted: 1, updated: 1}
       rows: {select * from t order by player: [[1, 8, 2], [2, 4, 1], [3, 1, 1], [4, 9, 1]]}
+
+a-view-that-reads-the-target-is-read-once:
+  routes: [run, script, statements, procedure, plain, saved]
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (id int primary key, v int);
+    create view fresh as select s.id, s.v from s where s.v > (select max(t.v) from t);
+    insert into s values (1, 5), (2, 3);
+    insert into t values (1, 1);
+  sync: {source: fresh, mode: upsert}
+  steps:
+    - run: {inserted: 1, updated: 1}
+      rows: {select * from t order by id: [[1, 5], [2, 3]]}
+    - run: {args: [--strategy, direct], exit: 2, says: reads the target}
+
+a-keyless-reload-fills-a-table-with-a-primary-key:
+  setup: |
+    create table s (id int, v int);
+    create table t (id int primary key, v int);
+    insert into s values (1, 5), (2, 3);
+    insert into t values (1, 1), (3, 3);
+  sync: {mode: reload, key: []}
+  steps:
+    - run: {inserted: 2, deleted: 2, repeat: false}
+      rows: {select * from t order by id: [[1, 5], [2, 3]]}
+
+a-keyless-reload-of-a-scope-minds-the-keys-outside-it:
+  setup: |
+    create table s (id int, week int);
+    create table t (id int primary key, week int);
+    insert into s values (2, 2), (4, 2);
+    insert into t values (1, 1), (2, 2), (3, 2);
+  sync: {target: {table: t, where: week = 2}, mode: reload, key: []}
+  steps:
+    - run: {inserted: 2, deleted: 2, repeat: false}
+      rows: {select * from t order by id: [[1, 1], [2, 2], [4, 2]]}
+    - sql: insert into s values (1, 2);
+      run: {exit: 3, says: another row keeps}

@@ -1,4 +1,5 @@
 a-soft-delete-is-stamped-once-and-a-return-is-an-insert:
+  transactional: true
   single: [mysql, oceanbase, mariadb, postgres]
   setup: |
     create table s (id int primary key, v int);

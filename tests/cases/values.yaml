@@ -113,6 +113,7 @@ unchanged-rows-fire-no-mysql-trigger-and-use-no-id:
       rows: {select id <= 4 from t where code = 3: [[1]]}
 
 unchanged-rows-fire-no-postgres-trigger-and-use-no-id:
+  numbers_rows: true
   engines: [postgres]
   setup: |
     create table s (code int primary key, qty int);
@@ -180,3 +181,21 @@ sqlite-compares-after-affinity-and-fires-no-needless-trigger:
       rows:
         select id from fired: [[2]]
         select typeof(qty), typeof(loose) from t order by id: [[integer, blob], [integer, text]]
+
+separators-count-only-where-they-belong:
+  setup: |
+    create table s (id int primary key, v varchar(20) not null, w varchar(20));
+    create table t (id int primary key, v decimal(12,2), w decimal(12,2));
+    insert into s values (1, '1.234,50', '1,234.5'), (2, ' -1.234.567 ', '12'), (3, 'n/a', ''), (4, '0,5', '.5'), (5, '1234', null);
+    insert into s values (11, '1.5', '1'), (12, '1.2345', '1'), (13, '0.500', '1'), (14, '1234.567', '1'), (15, '1,2.345', '1');
+    insert into s values (16, 'N/A', '1'), (17, '1', '1,5'), (18, '1', ',123'), (19, '1,2,3', '1'), (20, '1.234.', '1');
+  sync:
+    mode: upsert
+    map:
+      v: {type: decimal, thousands: ".", decimal: ",", null_if: n/a}
+      w: {type: decimal, thousands: ",", null_if: ["", "-"]}
+    reject: {into: rejects, max: 10}
+  steps:
+    - run: {inserted: 5, rejected: 10}
+      rows:
+        select * from t order by id: [[1, 1234.5, 1234.5], [2, -1234567, 12], [3, null, null], [4, 0.5, 0.5], [5, 1234, null]]

@@ -43,7 +43,7 @@ impl Route<'_> {
         !["run", "staged", "saved"].contains(&self.name)
     }
 
-    fn options(&self, given: &Options) -> Options {
+    pub fn options(&self, given: &Options) -> Options {
         let strategy = self.name.starts_with("staged").then_some(Strategy::Staged).or(given.strategy);
         Options { url: Some(self.database.url.clone()), strategy, ..given.clone() }
     }
@@ -67,10 +67,6 @@ impl Route<'_> {
         let shown = PlanOptions { out: file.clone(), html, rows: 2, ..PlanOptions::default() };
         rowsync::plan(self.spec, &self.options(options), &shown)?.refusal.map_or(Ok(()), Err)?;
         rowsync::run_with(self.spec, &self.database.options(), &RunOptions { plan: file, ..RunOptions::default() })
-    }
-
-    pub fn dry_run(&self, options: &Options) -> Result<Report, Error> {
-        rowsync::run_with(self.spec, &self.options(options), &RunOptions { dry_run: true, ..RunOptions::default() })
     }
 
     pub fn print(&self, options: &Options) -> Result<String, Error> {
@@ -101,7 +97,6 @@ impl Route<'_> {
     /// Each statement has a connection of its own, and the first row that a check returns is a refusal.
     fn send_plain(&self, printed: &str) -> Result<(), String> {
         let (checks, writes) = printed.split_once(THEN).unwrap();
-        let checks = if checks.contains("-- Early: ") { "" } else { checks };
         for statement in statements_of(checks).chain(statements_of(writes)) {
             let rows = Client::connect(&self.database.url).try_query(statement)?;
             rows.into_iter().flatten().flatten().next().map_or(Ok(()), Err)?;

@@ -137,7 +137,11 @@ fn unique_values(changes: Changes) -> Vec<Step> {
             Some(_) => message![reason, ". Only the staged strategy can reject such a row"],
             None => bad_row(changes, reason),
         };
-        steps.push(changes.guard(format!("Refuse a value of {names} that another row keeps"), rows, reason));
+        let empties_target =
+            changes.sync.key.is_empty() && changes.removes_rows() && changes.target.is_current(T).is_empty();
+        if !empties_target {
+            steps.push(changes.guard(format!("Refuse a value of {names} that another row keeps"), rows, reason));
+        }
         if changes.can_source_repeat(unique) {
             let reason =
                 message!["duplicate value: several source rows have ", changes.source.show(unique.fields(), S)];

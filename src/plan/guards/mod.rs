@@ -1,5 +1,6 @@
 //! Reasons to refuse a run. Each guard is left out when the catalog proves it needless.
 
+pub mod asserted;
 pub mod deletes;
 pub mod incoming;
 pub mod settled;

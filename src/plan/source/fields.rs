@@ -52,6 +52,13 @@ fn on_the_way_to(declared: &Column, target: &Column) -> Column {
     }
 }
 
+/// What the source gives for a field, or NULL for a text of `null_if`.
+fn given(cx: &Context, sync: &BoundSync, field: &Field) -> Expr {
+    let (spell, value) = (cx.spell, evaluate(sync, &field.value));
+    let means_null = spell.as_bytes.of([&spell.to_text.of([&value])]).is_in(texts(&field.null_if));
+    case((!field.null_if.is_empty()).then(|| (means_null, null())), Some(value))
+}
+
 /// By way of a typed field's type, into the column's.
 fn converted<'a>(value: Value<'a>, field: &Field) -> Value<'a> {
     let typed = match (&field.read_as, field.length) {
@@ -67,16 +74,17 @@ fn converted<'a>(value: Value<'a>, field: &Field) -> Value<'a> {
 }
 
 fn field_value<'a>(cx: &Context<'a>, sync: &BoundSync, field: &Field) -> Value<'a> {
-    let given = evaluate(sync, &field.value);
+    let given = given(cx, sync, field);
     let mut value = if field.is_default {
         default_value(cx, field, given)
     } else {
         Value::new(cx.dialect, given, &field.value_type)
     };
     value.is_collated = field.value.words.iter().any(|word| same_name(word, "collate"));
-    value = match &field.format {
-        Some(format) => value.read_by(format, |iso| converted(iso, field)),
-        None => converted(value, field),
+    value = match (&field.format, field.separators) {
+        (Some(format), _) => value.read_by(format, |iso| converted(iso, field)),
+        (_, Some(separators)) => value.without_separators(separators, |plain| converted(plain, field)),
+        _ => converted(value, field),
     };
     if field.is_default {
         value.misfits.clear();
@@ -89,7 +97,7 @@ impl Source<'_> {
     pub(super) fn misfits<'f>(self, fields: impl Iterator<Item = &'f Field>) -> Vec<(Expr, Expr)> {
         let mut misfits = Vec::new();
         for field in fields {
-            let (given, name) = (evaluate(self.sync, &field.value), field.name());
+            let (given, name) = (given(self.cx, self.sync, field), field.name());
             if field.column.refuses_null && !field.value_type.not_null {
                 misfits.push((given.is_null(), text(format!("{name} is NULL, but the column is NOT NULL"))));
             }

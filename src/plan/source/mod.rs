@@ -55,7 +55,8 @@ impl<'a> Source<'a> {
 
     /// The source column that a field copies without any conversion.
     pub fn plain_column(self, field: &Field) -> Option<&str> {
-        field.value.as_column().filter(|_| matches!(*self.value(field).expr, Node::Column(..)))
+        let is_stored = |name: &&str| self.sync.source.mask_of(name).is_none();
+        field.value.as_column().filter(is_stored).filter(|_| matches!(*self.value(field).expr, Node::Column(..)))
     }
 
     fn plain_columns<'f>(self, fields: impl IntoIterator<Item = &'f Field>) -> Option<Vec<&'f str>> {

@@ -68,10 +68,11 @@ impl Source<'_> {
         Relation { rows, id: OWN, known_as: Some(name.into()) }.rows()
     }
 
-    /// One shard's rows, or the query's, after the filter.
+    /// One shard's rows, or the query's, after the filter and the masks.
     pub fn shard_rows(self, shard: usize) -> Select {
         let source = &self.sync.source;
-        let is_named = source.filter.as_ref().is_some_and(|filter| filter.names_owner);
+        let is_named =
+            source.filter.iter().chain(source.masks.iter().map(|mask| &mask.value)).any(|sql| sql.names_owner);
         let (rows, label) = match (&source.query, source.shards.get(shard)) {
             (_, Some(shard)) if is_named => (self.as_own(Rows::Table(shard.table.reference())), text(&shard.label)),
             (_, Some(shard)) => (Relation::itself(shard.table.reference(), OWN).rows(), text(&shard.label)),
@@ -80,8 +81,15 @@ impl Source<'_> {
             }
         };
         let is_selected = source.selector.iter().map(|(column, variable)| OWN.column(column).equals(variable));
-        rows.filter(is_selected)
-            .filter(source.filter.iter().map(|filter| embed(filter, |name| OWN.column(name), &label)))
+        let on_own_row = |fragment| embed(fragment, |name| OWN.column(name), &label);
+        let rows = rows.filter(is_selected).filter(source.filter.iter().map(on_own_row));
+        if source.masks.is_empty() {
+            return rows;
+        }
+        let seen = |Column { name, .. }: &Column| {
+            source.mask_of(name).map_or_else(|| OWN.column(name), on_own_row).named(Name::new(name))
+        };
+        self.as_own(Rows::Query(rows.columns(source.columns.iter().map(seen)).into()))
     }
 
     fn needed_columns(self, needs: Needs) -> Vec<Expr> {

@@ -83,7 +83,9 @@ fn field(field: &Field, dialect: &Dialect) -> String {
         field.compared.to_string(),
         field.updated.to_string(),
     ];
-    words.join(" ")
+    let null_if = (!field.null_if.is_empty()).then(|| all_quoted(&field.null_if));
+    let separators = field.separators.map(|own| format!("{}{}", optional(own.thousands), own.decimal));
+    words.into_iter().chain(null_if).chain(separators).join(" ")
 }
 
 /// Changes when old rows would now be written differently.
@@ -100,6 +102,7 @@ pub fn mapping(sync: &BoundSync, mark: &Watermark, dialect: &Dialect) -> String 
     lines.extend(
         sync.op.iter().map(|op| format!("{} {} {}", op.column.name, all_quoted(&op.upsert), all_quoted(&op.delete))),
     );
+    lines.extend(sync.source.masks.iter().map(|mask| format!("{} {}", mask.column, mask.value.stored_text(dialect))));
     lines.extend(sync.target.shard_by.iter().map(|by| by.stored_text(dialect)));
     lines.push(format!(
         "{} {} {} {apply} {}",

@@ -16,7 +16,14 @@ use crate::{
 };
 
 /// A query for the latest row of `sync` in its log: whether it is older than `max_age`, and then `columns`.
-pub fn last_run(cx: &Context, (sync, log): (&str, &TableName), columns: &[&str], max_age: Option<Duration>) -> Select {
+/// With `variables`, only runs that had those count.
+pub fn last_run(
+    cx: &Context,
+    (sync, log): (&str, &TableName),
+    variables: Option<&Expr>,
+    columns: &[&str],
+    max_age: Option<Duration>,
+) -> Select {
     let (row, spell) = (RowId::fresh("l"), cx.spell);
     let started_at = row.own("started_at");
     let oldest = max_age.map(|age| spell.subtract_seconds.of([&spell.clock.of([]), &number(age.as_secs())]));
@@ -24,7 +31,9 @@ pub fn last_run(cx: &Context, (sync, log): (&str, &TableName), columns: &[&str],
     // Local times go back once a year, and numbers do not.
     let is_numbered = cx.table(log).column("rowsync_n").is_some();
     let order = if is_numbered { row.own("rowsync_n") } else { started_at.clone() };
+    let variables = variables.filter(|_| log::has_column(cx, log, "variables"));
     let rows = log.aliased(row).rows().filter([row.own("sync_name").equals(sync)]);
+    let rows = rows.filter(variables.map(|variables| row.own("variables").equals(variables)));
     let rows =
         rows.column(any(oldest.map(|oldest| started_at.below(oldest))).as_flag()).columns(columns.iter().map(value));
     Select { order_by: vec![spell.descending.of([&order])], ..rows.limit(1) }

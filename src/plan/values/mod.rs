@@ -7,6 +7,7 @@ mod instants;
 mod members;
 mod named;
 mod numbers;
+mod separators;
 mod text;
 mod times;
 mod user;

@@ -8,7 +8,7 @@ use crate::{
     dialect::Can,
     error::{At, Error, Result},
     plan::{Action, Cause, Context, Frame, Op, Step, changes::Changes, source::S},
-    spec::Mode,
+    spec::{Limit, Mode},
     sql::*,
 };
 
@@ -18,13 +18,14 @@ fn refuse(why: &str) -> Error {
 }
 
 /// What takes a session, each with whether this sync has it.
-pub(super) fn obstacles_without_session(cx: &Context, frame: &Frame, sync: &BoundSync) -> [(bool, &'static str); 6] {
+pub(super) fn obstacles_without_session(cx: &Context, frame: &Frame, sync: &BoundSync) -> [(bool, &'static str); 7] {
     let hooks = [&frame.pre_sql, &frame.post_sql, &sync.pre_sql, &sync.post_sql];
     let mut tables = sync.reads.iter().chain([&sync.table().name]).filter_map(|name| cx.catalog.tables.get(name));
     let target = &sync.target;
     [
         (!frame.first.is_empty(), "an undo takes several steps"),
         (hooks.iter().any(|hooks| !hooks.is_empty()), "pre_sql and post_sql are statements of their own"),
+        (!sync.assertions.is_empty(), "`assert` is tested between the write and the commit"),
         (!frame.settings.is_empty(), "`settings` are statements of their own"),
         (!target.missing.is_empty() || !target.additions.is_empty(), "the target has to be created or altered first"),
         (
@@ -39,7 +40,9 @@ pub fn check_plain(cx: &Context, frame: &Frame) -> Result<()> {
     for sync in cx.syncs {
         let has_period = sync.mode == Mode::History && sync.track.valid_from.is_some() && sync.track.valid_to.is_some();
         let lacks_rejects = sync.reject.as_ref().is_some_and(|reject| !cx.catalog.has(&reject.into));
+        let limits_share = matches!(sync.spec.max_updates, Some(Limit::Percent(_))) && sync.deletes_missing();
         let own = [
+            (limits_share, "a percentage in `max_updates` is of the rows before the deletes"),
             (has_period, "a version must open at the instant at which the last one closes"),
             (lacks_rejects, "the table for rejected rows has to be created first, by a run or a script"),
         ];

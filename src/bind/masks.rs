@@ -1,0 +1,56 @@
+//! `mask`: expressions that stand in for columns of the source.
+
+use super::{Binder, BoundSync, Chosen, Mask, Source, require_column};
+use crate::{
+    error::{At, Error, Result, bail},
+    schema::{Column, find_column, same_name},
+    spec::{Document, Text},
+};
+
+pub fn shared_masks(document: &Document) -> impl Iterator<Item = (&String, &Text)> {
+    document.defaults.iter().flat_map(|defaults| &defaults.mask)
+}
+
+/// A misspelt column would go out unmasked. `syncs` are all of the spec's.
+pub fn check_shared_masks(document: &Document, syncs: &[BoundSync]) -> Result<()> {
+    let columns = || syncs.iter().flat_map(|sync| &sync.source.columns).map(|column| column.name.as_str());
+    match shared_masks(document).find(|(name, _)| !columns().any(|column| same_name(column, name))) {
+        Some((name, _)) => Err(Error::invalid(format!("no source has a column `{name}` to mask"))
+            .suggest(name, columns())
+            .at(format!("defaults.mask.{name}"))),
+        None => Ok(()),
+    }
+}
+
+impl Binder<'_> {
+    /// Gives the source its masks, and its columns their types. Returns the columns as they are stored.
+    pub(super) fn mask(&self, chosen: &Chosen, source: &mut Source) -> Result<Vec<Column>> {
+        let stored = source.columns.clone();
+        let is_own = |name: &String| self.spec.mask.keys().any(|own| same_name(own, name));
+        let is_in_source = |name: &String| source.open || stored.iter().any(|column| same_name(&column.name, name));
+        let shared = chosen.shared_masks.iter().copied().filter(|(name, _)| is_in_source(name) && !is_own(name));
+        let (mut masks, mut columns) = (Vec::new(), stored.clone());
+        for (name, text) in self.spec.mask.iter().chain(shared) {
+            let path = format!("mask.{name}");
+            if source.open {
+                bail!(path, "a mask needs the source's columns"; "give --schema FILE, and name each column of a query");
+            }
+            let column = require_column(source.title(), name, &stored).at(&path)?.name.clone();
+            let (value, value_type) = self.reader.expression(text, source.owner(), self.catalog).at(&path)?;
+            if value.sees_other_rows {
+                bail!(path, "a mask sees one row at a time"; "put a window function into `source.query`");
+            }
+            let typed = columns.iter_mut().filter(|own| own.name == column);
+            typed.for_each(|own| *own = Column { name: column.clone(), ..value_type.clone() });
+            masks.push(Mask { column, value });
+        }
+        if let Some(mark) = self.spec.watermark.as_ref().and_then(|mark| find_column(&stored, &mark.column))
+            && masks.iter().any(|mask| mask.column == mark.name)
+        {
+            let name = &mark.name;
+            bail!("watermark", "`{name}` is masked, so it cannot be the watermark");
+        }
+        (source.masks, source.columns) = (masks, columns);
+        Ok(stored)
+    }
+}
