@@ -57,7 +57,7 @@ fn a_stale_plan_of_every_kind_is_refused_with_no_row_changed() {
         ("insert into s values (5, 'new')", "delete from s where id = 5", "were 2 and are 3"),
         ("insert into t values (5, 'new', 0)", "delete from t where id = 5", "were 1 and are 2"),
         ("delete from s where id = 1", "insert into s values (1, 'kumquat')", "were 2 and are 1"),
-        ("insert into child values (1, 4)", "delete from child", "foreign keys"),
+        ("insert into child values (1, 4)", "delete from child", "children in"),
         ("alter table t add column extra int", "alter table t drop column extra", "columns of"),
         ("alter table s add column extra int", "alter table s drop column extra", "a table has changed"),
     ];

@@ -42,7 +42,7 @@ impl Bodies {
         let tokens = Lexer::new(text, &dialect.lexicon).filter(|token| !token.is_blank()).collect_vec();
         let names = tokens.iter().filter(|token| token.is_name()).map(|token| token.unquoted().to_lowercase());
         let words: HashSet<_> = names.chain(mentions(&tokens)).collect();
-        let is_opaque = words.is_empty() || words.contains("call");
+        let is_opaque = words.is_empty() || words.contains("call") || words.contains("execute");
         // Several schemas can have one of this name.
         let known = self.words.entry(name.to_lowercase()).or_insert(Some(HashSet::new()));
         *known = known.take().filter(|_| !is_opaque).map(|known| &known | &words);

@@ -64,6 +64,19 @@ ORDER BY i.indexrelid, u.position
 {% elif part == "bodies" %}
 SELECT proname, true, prosrc FROM pg_proc JOIN pg_language AS l ON l.oid = prolang
 WHERE provolatile <> 'i' AND lanname NOT IN ('c', 'internal') AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
+{# Printing a view would lock its tables, so its dependencies stand for its text. Inheritance and policies lead
+   further, so a view over those counts as hidden. #}
+UNION ALL
+SELECT v.relname, false,
+       CASE WHEN bool_or(c.relhassubclass OR c.relrowsecurity OR c.oid IN (SELECT inhrelid FROM pg_inherits)) THEN ''
+       ELSE concat('SELECT ', string_agg(DISTINCT coalesce(quote_ident(f.proname), 'FROM ' || quote_ident(n.nspname) || '.' || quote_ident(c.relname)), ' ')) END
+FROM pg_class AS v JOIN pg_rewrite AS r ON r.ev_class = v.oid
+JOIN pg_depend AS d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
+LEFT JOIN pg_proc AS f ON d.refclassid = 'pg_proc'::regclass AND f.oid = d.refobjid
+LEFT JOIN pg_class AS c ON d.refclassid = 'pg_class'::regclass AND c.oid = d.refobjid AND c.oid <> v.oid
+LEFT JOIN pg_namespace AS n ON n.oid = c.relnamespace
+WHERE v.relkind = 'v' AND v.relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
+GROUP BY v.oid, v.relname
 {% elif part == "triggers" %}
 {# A write to a partitioned table fires the triggers of its partitions. #}
 SELECT n.nspname, c.relname, g.tgname, g.tgtype & 4 > 0, g.tgtype & 16 > 0, g.tgtype & 8 > 0,

@@ -27,6 +27,8 @@ SELECT 'main', m.name, i.name, c.name, i."unique", 0, i.partial OR c.name IS NUL
 FROM sqlite_master AS m, pragma_index_list(m.name) AS i, pragma_index_info(i.name) AS c
 WHERE m.name IN ({{ tables }}) AND m.type = 'table' AND i.origin <> 'pk'
 ORDER BY 2, 3, 9
+{% elif part == "bodies" %}
+SELECT name, 0, sql FROM sqlite_master WHERE type = 'view'
 {% elif part == "definitions" %}
 SELECT sql FROM sqlite_master
 WHERE tbl_name COLLATE NOCASE IN ({{ tables }}) AND type IN ('table', 'view', 'trigger') AND sql NOT LIKE 'CREATE VIRTUAL %'
