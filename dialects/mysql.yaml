@@ -29,6 +29,7 @@ can:
   computes_default_in_join: false
   indexes_foreign_keys: true
   qualified_temporary_tables: true
+  nul_in_text: true
   numbers_zero: true
   single_statement_keeps_zero: true
   into_inside_parentheses: true
@@ -97,6 +98,9 @@ settings_for:
   foreign_keys: {foreign_key_checks: "ON"}
   large_tables: {join_buffer_size: "67108864"}
   long_lists: {group_concat_max_len: "67108864"}
+  # The server waits only a minute for a client that is held up, and an account can have a limit on rows.
+  sending: {net_write_timeout: "86400", sql_select_limit: "9223372036854775807", group_concat_max_len: "67108864"}
+  landing: {time_zone: "'+00:00'"}
   recursion: {cte_max_recursion_depth: "1000000"}
   lock_timeout: {innodb_lock_wait_timeout: <seconds>, lock_wait_timeout: <seconds>}
   statement_timeout: {max_execution_time: <milliseconds>}
@@ -116,6 +120,18 @@ own_types:
   bytes: longblob
   number: decimal(65,20)
   serial: bigint NOT NULL AUTO_INCREMENT PRIMARY KEY
+
+carried_types:
+  boolean: tinyint(1)
+  unsigned_bigint: bigint unsigned
+  long_number: decimal(65,30)
+  decimal_digits: [65, 30]
+  single: float
+  bytes: longblob
+  local_time: datetime
+  instant: timestamp
+  json: json
+  collation: utf8mb4_bin
 
 formats:
   duration: "^-?(([0-7]?[0-9]{1,2}|8[0-2][0-9]|83[0-7]):[0-5]?[0-9](:[0-5]?[0-9]([.][0-9]{1,9})?)?|838:[0-5]?[0-9](:([0-4]?[0-9]|5[0-8])([.][0-9]{1,9})?|:59([.]0+)?)?)$"
@@ -244,6 +260,13 @@ spell:
   # A row past max_allowed_packet gives NULL, and must then match no plan.
   row_digest: IFNULL(SHA2(CONCAT_WS(',', <values>), 256), SHA2(RAND(), 256))
   number_of_hex: CAST(CONV(<digits>, 16, 10) AS UNSIGNED)
+  begin_reading: SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY
+  utc_text: CAST(IF(<value> > '0000-00-00 00:00:00', TIMESTAMP '1970-01-01 00:00:00' + INTERVAL <seconds> SECOND, <value>) AS CHAR)
+  # Two hours cover a change of the clock on either server.
+  not_after: FROM_UNIXTIME(LEAST(GREATEST(<seconds> - 7200, 0), 2147483647))
+  short_digest: UNHEX(LEFT(SHA2(CONCAT_WS(',', <values>), 256), 32))
+  digested_text: QUOTE(CAST(<value> AS BINARY))
+  digested_value: IFNULL(<value>, 'NULL')
   connection_id: SELECT CONNECTION_ID()
   cancel: KILL QUERY <id>
   threads_running: SHOW GLOBAL STATUS LIKE 'Threads_running'

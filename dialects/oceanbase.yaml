@@ -26,6 +26,7 @@ can:
   case_sensitive_table_names: false
   forced_join_order: false
   slow_index_ranges: true
+  swaps_unique_values: true
   single_statement_guards: true
 
 versions:
@@ -80,6 +81,10 @@ spell:
   is_in_doubt: "@rowsync_doubt = 1"
   before_step: SELECT 1 FROM DUAL WHERE 0
   begin_holding: SET transaction_isolation = 'READ-COMMITTED'; START TRANSACTION
+  begin_reading: SET transaction_isolation = 'REPEATABLE-READ'; START TRANSACTION READ ONLY
+  utc_text: >-
+    CAST(CASE WHEN <value> > '1970-01-02' THEN TIMESTAMP '1970-01-01 00:00:00' + INTERVAL <seconds> SECOND
+    WHEN <value> > '0000-00-00 00:00:00' THEN CONVERT_TZ(<value>, @@time_zone, '+00:00') ELSE <value> END AS CHAR)
   pause_log: null
   resume_log: null
   take_snapshot: SELECT current_scn()

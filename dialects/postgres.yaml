@@ -55,6 +55,8 @@ settings:
   extra_float_digits: "1"
 settings_for:
   large_tables: {work_mem: "'64MB'", jit: "off"}
+  sending: {idle_in_transaction_session_timeout: "0", intervalstyle: "'postgres'", bytea_output: "'hex'"}
+  landing: {timezone: "'UTC'"}
   lock_timeout: {lock_timeout: <milliseconds>}
   statement_timeout: {statement_timeout: <milliseconds>}
 
@@ -66,6 +68,8 @@ errors:
 
 own_types:
   time: timestamptz
+
+carried_types: {bytes: bytea, json: jsonb, uuid: uuid}
 
 formats:
   # Counted repeats are slow here, and numeric holds any number of digits.
@@ -153,6 +157,10 @@ spell:
   server_identity: (SELECT concat_ws('/', system_identifier, current_database(), current_schema()) FROM pg_control_system())
   row_digest: encode(sha256(convert_to(CAST(ROW(<values>) AS text), 'UTF8')), 'hex')
   number_of_hex: CAST(CAST('x' || <digits> AS bit(60)) AS bigint)
+  begin_reading: BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY
+  utc_text: CAST(<value> AT TIME ZONE 'UTC' AS text)
+  not_after: to_timestamp(<seconds> - 7200)
+  short_digest: substr(sha256(convert_to(CAST(ROW(<values>) AS text), 'UTF8')), 1, 16)
   # Behind a pooler, the name follows the client from one server process to the next.
   connection_id: SELECT quote_literal(set_config('application_name', 'rowsync ' || left(gen_random_uuid()::text, 13), false))
   cancel: SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = <id> AND state = 'active'

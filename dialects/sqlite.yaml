@@ -16,6 +16,7 @@ can:
   computes_default_in_join: false
   stable_reads: true
   flexible_types: true
+  nul_in_text: true
   row_ids: true
   casts_anything_to_bytes: true
 
@@ -45,6 +46,9 @@ errors:
 own_types:
   time: datetime
   serial: integer PRIMARY KEY
+
+# A number with more digits than a float has stays exact only as text.
+carried_types: {unsigned_bigint: text, long_number: text, decimal_digits: [15, 15], local_time: datetime, instant: datetime, uuid: text}
 
 locked_rows:
   instead: the database file against other writers
@@ -105,6 +109,7 @@ spell:
   analyze: ANALYZE <table>
   setting: PRAGMA <name> = <value>
   begin: BEGIN IMMEDIATE
+  begin_reading: BEGIN
   wait_for_writers: PRAGMA busy_timeout = <milliseconds>
   gate: (SELECT n FROM rowsync_step) = <steps>
   inline_guard: json_extract('{}', <refusal>) IS NULL

@@ -46,6 +46,18 @@ own_types:
   flag: smallint
   label: varchar(32)
 
+carried_types:
+  boolean: boolean
+  unsigned_bigint: numeric(20,0)
+  long_number: numeric
+  decimal_digits: [1000, 1000]
+  single: real
+  bytes: blob
+  local_time: timestamp
+  instant: timestamptz
+  json: text
+  uuid: char(36)
+
 locked_rows: {}
 
 formats:

@@ -40,7 +40,7 @@ mod sql;
 pub use commands::demo;
 pub use commands::{Findings, Offline, Options, PlanOptions, Progress, RunOptions, SqlOptions};
 pub use commands::{LoggedRun, Status, SyncStatus, Undoable};
-pub use commands::{check, compile, init, plan, run, run_with, sql, status, undo};
+pub use commands::{check, compile, init, init_from, plan, run, run_with, sql, status, undo};
 pub use emit::{Format, Hazard, Phase, Plan, PlannedStep, PlannedSync, StepKind};
 pub use error::{Error, ErrorKind, Result};
 pub use run::{Cascade, Explained, Margin, Report, RowChange, SyncReport, ValueChange};

@@ -9,7 +9,7 @@ use std::{collections::HashMap, path::Path};
 use clap::Parser;
 use indexmap::IndexMap;
 use libtest_mimic::{Arguments, Completion, Trial};
-use routes::{Failure, ROUTES, Route};
+use routes::{Failure, OUTSIDE_ROUTES, ROUTES, Route};
 use rowsync::{ErrorKind, Options, Report, RunOptions, Spec};
 use serde::Deserialize;
 use serde_yaml::Value;
@@ -39,6 +39,9 @@ struct Case {
     /// It expects one transaction or one instant, which plain statements give up.
     #[serde(default)]
     transactional: bool,
+    /// Its sources make sense only beside its targets.
+    #[serde(default)]
+    local: bool,
     steps: Vec<Step>,
 }
 
@@ -257,6 +260,19 @@ impl Player<'_> {
     }
 }
 
+/// Whether its sources can be on another server: no hook writes them, and no sync does.
+fn can_move_sources(case: &Case, spec: &str) -> bool {
+    let spec: Value = serde_yaml::from_str(spec).unwrap();
+    let syncs = spec["syncs"].as_sequence().cloned().unwrap_or_default();
+    let words_of = |key| {
+        let text = syncs.iter().map(|sync| serde_yaml::to_string(&sync[key]).unwrap()).collect::<String>();
+        text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned).collect::<Vec<_>>()
+    };
+    let targets = syncs.iter().filter_map(|sync| sync["target"].as_str().or(sync["target"]["table"].as_str()));
+    let has_hooks = syncs.iter().chain([&spec]).any(|part| !part["pre_sql"].is_null() || !part["post_sql"].is_null());
+    !case.local && !has_hooks && !targets.into_iter().any(|target| words_of("source").iter().any(|word| word == target))
+}
+
 fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Completion {
     if case.modern && support::is_mysql_5(engine) {
         return Completion::ignored_with("its own SQL needs MySQL 8");
@@ -266,13 +282,23 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
             .as_ref()
             .map(|example| std::fs::read_to_string(Path::new("examples").join(example).join(file)).unwrap())
     };
-    let database = Database::with(engine, &format!("{}\n{}", example("tables.sql").unwrap_or_default(), case.setup));
+    let setup = format!("{}\n{}", example("tables.sql").unwrap_or_default(), case.setup);
+    let database = Database::with(engine, &setup);
     let one_sync = case.sync.clone().map(|own| {
         let mut sync: serde_yaml::Mapping = serde_yaml::from_str("{source: s, target: t}").unwrap();
         sync.extend(own);
         serde_yaml::to_string(&HashMap::from([("syncs", [sync])])).unwrap()
     });
     let text = example("spec.yaml").or(one_sync).unwrap_or_else(|| serde_yaml::to_string(&case.spec).unwrap());
+    if OUTSIDE_ROUTES.contains(&route) && !can_move_sources(case, &text) {
+        return Completion::ignored_with("its sources need its targets or its hooks");
+    }
+    let other =
+        (route == "foreign").then(|| Database::with(if engine == "postgres" { "mysql" } else { "postgres" }, &setup));
+    let text = match OUTSIDE_ROUTES.contains(&route) {
+        true => format!("source_url: {}\n{text}", other.as_ref().unwrap_or(&database).url),
+        false => text,
+    };
     let undoes = case.steps.iter().any(|step| step.undo.is_some());
     if route == "plain" && (case.transactional || undoes || text.contains("watermark")) {
         return Completion::ignored_with("this format has no transaction, undo or watermark");
@@ -295,6 +321,10 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
     };
     for (number, step) in case.steps.iter().enumerate() {
         step.sql.iter().for_each(|sql| database.execute(sql));
+        // No run writes the targets there, so a statement about them may fail.
+        for (other, sql) in other.iter().zip(&step.sql) {
+            sql.split(";\n").for_each(|statement| drop(other.client.try_query(&other.adapt(statement))));
+        }
         player.route.undo = step.undo.is_some();
         let undo = step.undo.clone().map(|expected| Expected { plan: Some(false), repeat: Some(false), ..expected });
         if step.run.as_ref().or(undo.as_ref()).is_some_and(|expected| !player.play(expected)) {
@@ -323,7 +353,8 @@ fn is_sampled(name: &str, case: &Case, engine: &str, route: &str) -> bool {
     let turn = name.bytes().map(usize::from).sum::<usize>();
     let picked = [0, 3].map(|step| ROUTES[1 + (turn + step) % (ROUTES.len() - 1)]);
     !is_thinned
-        || case.snapshot
+        || OUTSIDE_ROUTES.get(turn % 4) == Some(&route)
+        || case.snapshot && ROUTES.contains(&route)
         || case.routes.as_ref().is_some_and(|routes| routes.len() < 4)
         || route == "run"
         || picked.contains(&route)
@@ -341,10 +372,13 @@ fn main() {
             let allows = |only: &Option<Vec<String>>, item: &str| {
                 only.as_ref().is_none_or(|only| only.iter().any(|allowed| allowed == item))
             };
-            for (engine, route) in itertools::iproduct!(support::chosen(&ENGINES), ROUTES) {
+            for (engine, route) in
+                itertools::iproduct!(support::chosen(&ENGINES), ROUTES.into_iter().chain(OUTSIDE_ROUTES))
+            {
                 let applies =
                     allows(&case.engines, engine) && allows(&case.routes, route) && Route::exists(route, engine);
-                if applies && is_sampled(&name, &case, engine, route) {
+                let is_portable = case.engines.is_none() && support::chosen(&ENGINES) == ENGINES;
+                if applies && (route != "foreign" || is_portable) && is_sampled(&name, &case, engine, route) {
                     let (name, case) = (name.clone(), case.clone());
                     trials.push(Trial::ignorable_test(format!("{name}/{engine}/{route}"), move || {
                         Ok(run_case(&name, &case, engine, route))

@@ -2,6 +2,8 @@
 //! The source has a column for each type and one value in each row. Each target has those columns, all of one type.
 //! `ROWSYNC_TEST_MATRIX` is a pattern of the target types to try, each by all routes.
 
+#[path = "matrix/across.rs"]
+mod across;
 #[allow(dead_code)]
 #[path = "support/routes.rs"]
 mod routes;

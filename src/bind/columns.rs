@@ -53,6 +53,11 @@ impl Field {
             updated: true,
         }
     }
+
+    /// As the time at which a version opens, which is no reason for a new one and cannot be missing.
+    pub(super) fn as_start_in(self, column: Column) -> Self {
+        Self { column: Column { refuses_null: true, ..column }, compared: false, updated: false, ..self }
+    }
 }
 
 fn separators(spec: &FieldSpec) -> Result<Option<Separators>> {
@@ -78,6 +83,15 @@ impl Binder<'_> {
             .iter()
             .map(|(name, field)| self.mapped_field(name, field, source).at(format!("map.{name}")))
             .collect()
+    }
+
+    /// The field that `track.valid_from` takes from the source, if it does.
+    pub(super) fn business_time(&self, source: &Source) -> Result<Option<Field>> {
+        let Some(start) = self.spec.track.valid_from.as_ref().filter(|start| start.from.is_some()) else {
+            return Ok(None);
+        };
+        self.mapped_field(&start.column, &FieldSpec { from: start.from.clone(), ..FieldSpec::default() }, source)
+            .map(Some)
     }
 
     fn mapped_field(&self, name: &str, spec: &FieldSpec, source: &Source) -> Result<Field> {

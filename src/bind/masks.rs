@@ -1,5 +1,7 @@
 //! `mask`: expressions that stand in for columns of the source.
 
+use itertools::Itertools;
+
 use super::{Binder, BoundSync, Chosen, Mask, Source, require_column};
 use crate::{
     error::{At, Error, Result, bail},
@@ -13,13 +15,18 @@ pub fn shared_masks(document: &Document) -> impl Iterator<Item = (&String, &Text
 
 /// A misspelt column would go out unmasked. `syncs` are all of the spec's.
 pub fn check_shared_masks(document: &Document, syncs: &[BoundSync]) -> Result<()> {
-    let columns = || syncs.iter().flat_map(|sync| &sync.source.columns).map(|column| column.name.as_str());
-    match shared_masks(document).find(|(name, _)| !columns().any(|column| same_name(column, name))) {
-        Some((name, _)) => Err(Error::invalid(format!("no source has a column `{name}` to mask"))
-            .suggest(name, columns())
-            .at(format!("defaults.mask.{name}"))),
-        None => Ok(()),
-    }
+    let check = |path: &str, name: &String| {
+        let holders = syncs.iter().filter(|sync| path == "defaults" || sync.path == path);
+        let columns = holders.flat_map(|sync| &sync.source.as_written().columns).map(|column| column.name.as_str());
+        if columns.clone().any(|column| same_name(column, name)) {
+            return Ok(());
+        }
+        let error = Error::invalid(format!("no source has a column `{name}` to mask"));
+        Err(error.suggest(name, columns).at(format!("{path}.mask.{name}")))
+    };
+    shared_masks(document).try_for_each(|(name, _)| check("defaults", name))?;
+    let mut schemas = syncs.iter().unique_by(|sync| &sync.path);
+    schemas.try_for_each(|sync| sync.spec.schema_mask.keys().try_for_each(|name| check(&sync.path, name)))
 }
 
 impl Binder<'_> {
@@ -27,8 +34,11 @@ impl Binder<'_> {
     pub(super) fn mask(&self, chosen: &Chosen, source: &mut Source) -> Result<Vec<Column>> {
         let stored = source.columns.clone();
         let is_own = |name: &String| self.spec.mask.keys().any(|own| same_name(own, name));
-        let is_in_source = |name: &String| source.open || stored.iter().any(|column| same_name(&column.name, name));
+        let is_in_source = |name: &String| {
+            source.open && self.spec.file().is_none() || stored.iter().any(|column| same_name(&column.name, name))
+        };
         let shared = chosen.shared_masks.iter().copied().filter(|(name, _)| is_in_source(name) && !is_own(name));
+        let shared = shared.unique_by(|(name, _)| name.to_lowercase());
         let (mut masks, mut columns) = (Vec::new(), stored.clone());
         for (name, text) in self.spec.mask.iter().chain(shared) {
             let path = format!("mask.{name}");

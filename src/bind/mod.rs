@@ -1,35 +1,46 @@
 //! Binds a spec to a catalog: defaults, columns, keys and the order of syncs.
 
+mod carried;
 mod clearing;
 mod columns;
 mod date_format;
+mod differences;
 mod fragment;
 mod heirs;
+mod landing;
 mod masks;
 mod model;
 mod names;
 mod options;
 mod order;
+mod schemas;
 mod shape;
 mod sides;
 mod track;
 mod variable_use;
+mod wants;
+
+use std::rc::Rc;
 
 use itertools::Itertools;
 
 pub use clearing::split_off_clearing;
 pub use date_format::{DateFormat, Unit};
+pub use differences::send_only_differences;
 pub use fragment::{Fragment, OrderTerm, Owner, Piece, Reader};
 pub use heirs::settle_heirs;
+pub use landing::{FLAW, LINE, Landed, Landing, OP, Outside};
 pub use masks::check_shared_masks;
 pub use model::*;
-pub use names::parse_table_name;
+pub use names::{own_name, parse_table_name};
 pub use order::arrange;
+pub use schemas::whole_schema;
 pub use variable_use::check_variables;
+pub use wants::{wanted, wanted_outside};
 
 use crate::{
     error::{At, Error, Result, bail},
-    schema::{Catalog, Column, TableName, Wanted, WantedQuery, find_column},
+    schema::{Catalog, Column, TableName, find_column},
     spec::{Document, List, Mode, SyncSpec, Text},
 };
 
@@ -38,8 +49,10 @@ pub struct Chosen<'a> {
     pub path: String,
     pub name: String,
     pub spec: &'a SyncSpec,
-    /// Those under `defaults`.
+    /// Those of its whole schema, and then those under `defaults`.
     pub shared_masks: Vec<(&'a String, &'a Text)>,
+    /// Its source, once it is bound on its own server or to its file.
+    pub outside: Option<Rc<Outside>>,
 }
 
 impl Chosen<'_> {
@@ -62,7 +75,7 @@ struct Binder<'a> {
 pub fn choose<'a>(document: &'a Document, only: &[String], reader: Reader) -> Result<Vec<Chosen<'a>>> {
     let mut all: Vec<Chosen> = Vec::new();
     for (index, spec) in document.syncs.iter().enumerate() {
-        let path = format!("syncs[{index}]");
+        let path = format!("syncs[{}]", spec.position.unwrap_or(index));
         let Some(target) = &spec.target else { bail!(path, "this sync has no `target`") };
         let tables = names::listed_tables(target.table.as_ref(), target.tables.as_ref(), reader.variables)
             .at("target")
@@ -79,7 +92,8 @@ pub fn choose<'a>(document: &'a Document, only: &[String], reader: Reader) -> Re
         if spec.name.is_some() && all.iter().any(|earlier| earlier.spec.name.is_some() && earlier.name == name) {
             bail!(format!("{path}.name"), "two syncs are named `{name}`");
         }
-        all.push(Chosen { path, name, spec, shared_masks: masks::shared_masks(document).collect() });
+        let shared_masks = spec.schema_mask.iter().chain(masks::shared_masks(document)).collect();
+        all.push(Chosen { path, name, spec, shared_masks, outside: None });
     }
     if let Some(unknown) = only.iter().find(|name| !all.iter().any(|sync| sync.name == **name)) {
         return Err(Error::invalid(format!("--only: there is no sync named `{unknown}`"))
@@ -87,40 +101,6 @@ pub fn choose<'a>(document: &'a Document, only: &[String], reader: Reader) -> Re
     }
     all.retain(|sync| only.is_empty() || only.contains(&sync.name));
     Ok(all)
-}
-
-/// What the syncs need from the catalog. Errors are left for `bind` to report.
-pub fn wanted(syncs: &[Chosen], reader: Reader) -> Wanted {
-    let mut wanted = Wanted::default();
-    let tables = |table, tables| {
-        names::listed_tables(table, tables, reader.variables).unwrap_or_default().into_iter().map(|(_, name)| name)
-    };
-    for Chosen { spec, shared_masks, .. } in syncs {
-        if let Some(target) = &spec.target {
-            wanted.tables.extend(tables(target.table.as_ref(), target.tables.as_ref()));
-        }
-        if let Some(source) = &spec.source {
-            wanted.tables.extend(tables(source.table.as_ref(), source.tables.as_ref()));
-            if let Some(Ok((query, _))) = source.query.as_ref().map(|query| reader.query(query, &Catalog::default())) {
-                if query.parameters.is_empty() {
-                    let (key, sql) = (query.stored_text(reader.dialect), query.text(reader.dialect));
-                    wanted.queries.push(WantedQuery { key, sql });
-                }
-                wanted.tables.extend(query.tables);
-            }
-        }
-        let queries = spec.source.iter().flat_map(|source| &source.query);
-        let own = || variable_use::expressions(spec).map(|(_, text)| text);
-        let expressions = || own().chain(shared_masks.iter().map(|(_, text)| *text));
-        wanted.has_calls |= expressions().chain(queries).any(|text| text.contains('('));
-        let lists = spec.dedupe.iter().map(options::order_list);
-        wanted.consulted.extend(lists.flat_map(|list| reader.tables(&list)));
-        wanted.consulted.extend(expressions().flat_map(|text| reader.tables(text)));
-        wanted.tables.extend(
-            tables(spec.reject.as_ref().map(|reject| &reject.into), None).chain(tables(spec.log.as_ref(), None)),
-        );
-    }
-    wanted
 }
 
 /// Binds every sync, and reports the problems of all of them together.
@@ -146,24 +126,45 @@ pub fn bind(syncs: &[Chosen], catalog: &Catalog, reader: Reader) -> Result<Vec<B
     Ok(bound)
 }
 
+impl<'a> Binder<'a> {
+    fn new(spec: &'a SyncSpec, catalog: &'a Catalog, reader: Reader<'a>) -> Result<Self> {
+        let Some(mode) = spec.mode else {
+            bail!("mode", "this sync has no `mode`"; "use one of: mirror, upsert, append, overwrite, reload, changes, history")
+        };
+        Ok(Self { spec, mode, reader, catalog })
+    }
+}
+
 fn bind_one(chosen: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundSync> {
-    let spec = chosen.spec;
-    let Some(mode) = spec.mode else {
-        bail!("mode", "this sync has no `mode`"; "use one of: mirror, upsert, append, overwrite, reload, changes, history")
-    };
-    let binder = Binder { spec, mode, reader, catalog };
-    let mut source = binder.source().at("source")?;
+    let binder = Binder::new(chosen.spec, catalog, reader)?;
+    if let Some(outside) = &chosen.outside {
+        return binder.land(chosen, outside);
+    }
+    let mut source = binder.source(None).at("source")?;
     let stored_columns = binder.mask(chosen, &mut source)?;
+    bind_to_source(&binder, chosen, source, stored_columns)
+}
+
+/// `stored_columns` have the types that `create` gives them.
+fn bind_to_source(
+    binder: &Binder,
+    chosen: &Chosen,
+    mut source: Source,
+    stored_columns: Vec<Column>,
+) -> Result<BoundSync> {
+    let Binder { spec, mode, reader, catalog } = *binder;
     let op = binder.op(&source).at("op")?;
     let watermark = binder.watermark(&source).at("watermark")?;
     let dedupe = binder.dedupe(&source).at("dedupe")?;
     let mapped = binder.mapped(&source)?;
+    let start = binder.business_time(&source).at("track.valid_from")?;
     let used = |column: &Column| {
         let mut fragments = source
+            .as_written()
             .filter
             .iter()
             .chain(dedupe.iter().map(|term| &term.value))
-            .chain(mapped.iter().map(|field| &field.value));
+            .chain(mapped.iter().chain(&start).map(|field| &field.value));
         let mut columns = op.iter().map(|op| &op.column).chain(watermark.iter().map(|mark| &mark.column));
         fragments.any(|fragment| fragment.mentions(&column.name)) || columns.any(|used| used.name == column.name)
     };
@@ -173,7 +174,8 @@ fn bind_one(chosen: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundS
     let target = binder.target(&source, &mapped, op.as_ref(), &unused)?;
     source.columns = masked_columns;
     let track = binder.track(&target.tables[0]).at("track")?;
-    let columns::Columns { fields, key, resets } = binder.columns(&source, &target.tables[0], mapped, &track)?;
+    let columns::Columns { mut fields, key, resets } = binder.columns(&source, &target.tables[0], mapped, &track)?;
+    fields.extend(start.zip(track.valid_from.clone()).map(|(start, column)| start.as_start_in(column)));
     let mut sync = BoundSync {
         path: chosen.path.clone(),
         name: chosen.name.clone(),

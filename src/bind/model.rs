@@ -4,7 +4,7 @@ use std::{collections::HashSet, rc::Rc, time::Duration};
 
 use itertools::Itertools;
 
-use super::{DateFormat, Fragment, OrderTerm};
+use super::{DateFormat, Fragment, Landing, OrderTerm};
 use crate::{
     schema::{Catalog, Column, ForeignKey, Rule, Table, TableName, Trigger},
     spec::{Labels, Limit, Mode, OnReferenced, Operation, Scalar, SyncSpec},
@@ -70,6 +70,7 @@ pub struct Shard {
     pub table: Rc<Table>,
 }
 
+#[derive(Default)]
 pub struct Source {
     /// Empty for a query.
     pub shards: Vec<Shard>,
@@ -82,6 +83,8 @@ pub struct Source {
     pub masks: Vec<Mask>,
     /// For a backup: only the rows in which this column equals this variable.
     pub selector: Option<(String, Variable)>,
+    /// For a file or another server. The shards are then the work tables that receive its rows.
+    pub landing: Option<Landing>,
 }
 
 pub struct Mask {
@@ -153,6 +156,8 @@ pub struct Track {
     pub deleted_at: Option<Column>,
     pub deleted_flag: Option<Flag>,
     pub valid_from: Option<Column>,
+    /// `valid_from` is a field, which the source gives instead of the clock.
+    pub has_business_time: bool,
     pub valid_to: Option<Column>,
     pub open_until: Option<String>,
     pub is_current: Option<Flag>,
@@ -239,8 +244,7 @@ impl BoundSync {
 
     /// Whether reading the same source again can give other rows.
     pub fn is_volatile(&self) -> bool {
-        let masks = self.source.masks.iter().map(|mask| &mask.value);
-        let mut fragments = self.row_fragments().chain(&self.source.filter).chain(&self.source.query).chain(masks);
+        let mut fragments = self.row_fragments().chain(self.source.fragments());
         fragments.any(|fragment| fragment.is_volatile || fragment.may_read_clock())
     }
 
@@ -340,6 +344,21 @@ impl BoundSync {
 }
 
 impl Source {
+    /// As the spec has it, wherever that is.
+    pub fn as_written(&self) -> &Self {
+        self.landing.as_ref().map_or(self, |landing| &landing.outside.source)
+    }
+
+    /// The user's SQL that chooses its rows.
+    pub fn filters(&self) -> impl Iterator<Item = &Fragment> {
+        self.query.iter().chain(&self.filter)
+    }
+
+    /// The user's SQL that runs where the source is.
+    pub fn fragments(&self) -> impl Iterator<Item = &Fragment> + Clone {
+        self.query.iter().chain(&self.filter).chain(self.masks.iter().map(|mask| &mask.value))
+    }
+
     pub fn mask_of(&self, column: &str) -> Option<&Fragment> {
         self.masks.iter().find(|mask| mask.column == column).map(|mask| &mask.value)
     }

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use crate::{
+    dialect::Dialect,
     error::{At, Error, Result},
     schema::TableName,
-    spec::{List, Text, Variables},
+    spec::{List, Text, Variables, short_hash},
 };
 
 const MAX_SHARDS: usize = 1024;
@@ -72,4 +73,12 @@ pub fn parse_table_name(text: &str) -> Result<TableName> {
         _ => Err(Error::invalid(format!("`{}` is not a table name", text.escape_debug()))
             .help("write table or schema.table, and put a part that holds a dot in backticks")),
     }
+}
+
+/// `rowsync_<role>_<table>`, cut to fit and kept apart by a hash of `identity`.
+pub fn own_name(dialect: &Dialect, role: &str, table: &TableName, identity: &str) -> TableName {
+    const ROOM_FOR_INDEX_SUFFIX: usize = 16;
+    let mut name = format!("rowsync_{role}_{}", table.name);
+    name.truncate(name.floor_char_boundary(dialect.longest_name.min(63) - ROOM_FOR_INDEX_SUFFIX));
+    table.sibling(format!("{}_{}", name.trim_end(), short_hash(&format!("{}\n{identity}", table.name), 6)))
 }

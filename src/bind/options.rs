@@ -142,10 +142,7 @@ impl Binder<'_> {
         let dialect = self.reader.dialect;
         let fragments = sync
             .source
-            .query
-            .iter()
-            .chain(&sync.source.filter)
-            .chain(sync.source.masks.iter().map(|mask| &mask.value))
+            .fragments()
             .chain(&sync.target.scope)
             .chain(&sync.target.shard_by)
             .chain(sync.dedupe.iter().map(|term| &term.value))
@@ -184,8 +181,8 @@ impl Binder<'_> {
 
     fn check_mode(&self, sync: &BoundSync) -> Result<()> {
         let (spec, mode) = (self.spec, self.mode);
-        let is_partial =
-            sync.source.filter.is_some() || sync.source.query.as_ref().is_some_and(|query| query.has_variables);
+        let source = sync.source.as_written();
+        let is_partial = source.filter.is_some() || source.query.as_ref().is_some_and(|query| query.has_variables);
         if is_partial
             && sync.deletes_missing()
             && sync.applies(Operation::Delete)

@@ -102,7 +102,8 @@ impl Binder<'_> {
                 let not_null = is_key(&column.name)
                     && (column.not_null
                         || self.spec.key.is_none()
-                        || source.query.is_some()
+                        || source.as_written().query.is_some()
+                        || self.spec.file().is_some()
                         || column.declared.is_empty());
                 Ok(Column { not_null, refuses_null: not_null, ..defined })
             })
@@ -137,7 +138,11 @@ impl Binder<'_> {
     pub(super) fn definition(&self, like: &Column, is_key: bool) -> Result<Column> {
         let dialect = self.reader.dialect;
         let declared = match &like.kind {
-            Kind::Text { chars: None, .. } if is_key => "varchar(255)".to_owned(),
+            Kind::Text { chars: None, .. } if is_key => {
+                // The server's default collation may take two keys of another server for one.
+                let collation = like.collation.clone().filter(|_| self.spec.has_outside_source());
+                return Ok(Column { collation, ..Column::declare(&like.name, "varchar(255)", dialect) });
+            }
             _ if !like.declared.is_empty() => return Ok(like.values_as(&like.name)),
             Kind::Text { chars: Some(length), padded, .. } => {
                 format!("{}({length})", if *padded { "char" } else { "varchar" })

@@ -13,7 +13,7 @@ use crate::{
 
 impl Source {
     pub fn title(&self) -> &str {
-        self.shards.first().map_or("the query", |shard| &shard.table.name.name)
+        self.as_written().shards.first().map_or("the query", |shard| &shard.table.name.name)
     }
 
     pub(super) fn owner(&self) -> Owner<'_> {
@@ -21,7 +21,7 @@ impl Source {
             name: self.title(),
             columns: &self.columns,
             open: self.open,
-            has_shards: !self.shards.is_empty(),
+            has_shards: !self.as_written().shards.is_empty(),
             is_renamed: false,
         }
     }
@@ -38,23 +38,26 @@ impl Binder<'_> {
         if bare == name { self.reader.dialect.fold(name) } else { bare.to_owned() }
     }
 
-    pub(super) fn source(&self) -> Result<Source> {
+    /// `file` has the columns of the spec's file, if it names one.
+    pub(super) fn source(&self, file: Option<Table>) -> Result<Source> {
         let dialect = self.reader.dialect;
         let Some(spec) = &self.spec.source else { return Err(Error::invalid("this sync has no `source`")) };
-        if [spec.table.is_some(), spec.tables.is_some(), spec.query.is_some()].iter().filter(|given| **given).count()
-            != 1
-        {
-            return Err(Error::invalid("`source` needs exactly one of `table`, `tables` and `query`"));
+        let kinds = [spec.table.is_some(), spec.tables.is_some(), spec.query.is_some(), spec.file.is_some()];
+        if kinds.iter().filter(|given| **given).count() != 1 {
+            return Err(Error::invalid("`source` needs exactly one of `table`, `tables`, `query` and `file`"));
         }
-        let mut source = Source {
-            shards: Vec::new(),
-            query: None,
-            columns: Vec::new(),
-            open: false,
-            filter: None,
-            masks: Vec::new(),
-            selector: None,
-        };
+        let file_options = [
+            ("delimiter", spec.delimiter.is_some()),
+            ("encoding", spec.encoding.is_some()),
+            ("skip_rows", spec.skip_rows.is_some()),
+            ("header", spec.header.is_some()),
+            ("final_newline", spec.final_newline.is_some()),
+        ];
+        if let Some((key, _)) = file_options.iter().find(|(_, is_given)| *is_given && spec.file.is_none()) {
+            bail!(key, "`{key}` belongs to a `file`");
+        }
+        let mut source = Source::default();
+        source.shards.extend(file.map(|table| Shard { label: table.name.name.clone(), table: table.into() }));
         let key = if spec.tables.is_some() { "tables" } else { "table" };
         let is_query = |text: &&Text| {
             let mut words = text.trim_start_matches('(').split_whitespace().map(str::to_lowercase);
@@ -66,6 +69,9 @@ impl Binder<'_> {
         for (label, written) in listed_tables(spec.table.as_ref(), spec.tables.as_ref(), self.reader.variables)? {
             let table = match self.catalog.find(&written, dialect).at(key)? {
                 Some(table) => table,
+                None if written.name.to_lowercase() == "csv" => {
+                    bail!(key, "there is no table `{written}`"; "for a file, write source: {{file: {label}}}")
+                }
                 None if self.knows_tables() => return Err(self.catalog.missing(&written).at(key)),
                 None => Rc::new(Table { name: self.catalog.place(&written, dialect), ..Table::default() }),
             };
@@ -136,6 +142,9 @@ impl Binder<'_> {
             let name = self.catalog.place(&written, dialect);
             target.tables.push(match self.catalog.find(&written, dialect).at("target")? {
                 Some(table) if table.is_view => bail!("target", "`{written}` is a view, and a target must be a table"),
+                Some(table) if self.catalog.attached.contains(&table.name.schema) => {
+                    bail!("target", "`{written}` is in an attached database, which can only be a source"; "name that database in the URL, and attach the other")
+                }
                 Some(table) => table,
                 None if !self.knows_tables() => Rc::new(self.assumed_table(name, source, mapped)?),
                 None if self.spec.create => {

@@ -15,7 +15,8 @@ impl Binder<'_> {
         let dialect = self.reader.dialect;
         let track = &self.spec.track;
         let valid_to = track.valid_to.as_ref().map(|valid_to| valid_to.column.clone());
-        let times = [&track.changed_at, &track.created_at, &track.deleted_at, &track.valid_from, &valid_to]
+        let valid_from = track.valid_from.as_ref().map(|valid_from| valid_from.column.clone());
+        let times = [&track.changed_at, &track.created_at, &track.deleted_at, &valid_from, &valid_to]
             .into_iter()
             .flatten()
             .map(|name| (name, dialect.own_types.time.clone()));
@@ -60,7 +61,8 @@ impl Binder<'_> {
             created_at: time("created_at", spec.created_at.as_ref())?,
             deleted_at: time("deleted_at", spec.deleted_at.as_ref())?,
             deleted_flag: flag("deleted_flag", spec.deleted_flag.as_deref())?,
-            valid_from: time("valid_from", spec.valid_from.as_ref())?,
+            valid_from: time("valid_from", spec.valid_from.as_ref().map(|valid_from| &valid_from.column))?,
+            has_business_time: spec.valid_from.as_ref().is_some_and(|valid_from| valid_from.from.is_some()),
             valid_to: time("valid_to", spec.valid_to.as_ref().map(|valid_to| &valid_to.column))?,
             open_until: spec.valid_to.as_ref().and_then(|valid_to| valid_to.open.as_ref()).map(|open| open.0.clone()),
             is_current: flag("is_current", spec.is_current.as_deref())?,

@@ -61,6 +61,8 @@ fn expanded_texts(document: &Document) -> impl Iterator<Item = &Text> {
         source
             .chain(target)
             .flat_map(|(table, tables)| table.iter().chain(tables.iter().flat_map(|tables| tables.iter())))
+            .chain(&sync.source_url)
+            .chain(sync.file())
             .chain(&sync.log)
             .chain(sync.reject.iter().map(|reject| &reject.into))
             .chain(sync.throttle.iter().flat_map(|throttle| throttle.replicas.iter()))
@@ -96,5 +98,7 @@ pub(super) fn expressions(sync: &SyncSpec) -> impl Iterator<Item = (String, &Tex
     let named =
         named.flat_map(|(key, entries)| entries.iter().map(move |(name, text)| (format!("{key}.{name}"), text)));
     let filters = source.chain(target).filter_map(|(path, text)| Some((path.to_owned(), text.as_ref()?)));
-    filters.chain(mapped).chain(dedupe).chain(named)
+    let start =
+        sync.track.valid_from.iter().filter_map(|start| Some(("track.valid_from".to_owned(), start.from.as_ref()?)));
+    filters.chain(mapped).chain(start).chain(dedupe).chain(named)
 }

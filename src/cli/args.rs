@@ -58,6 +58,9 @@ pub enum Command {
         /// The database. Default: DATABASE_URL
         #[arg(long)]
         url: Option<String>,
+        /// The server that has the source, if that is another
+        #[arg(long, value_name = "URL")]
+        source_url: Option<String>,
     },
     /// Report every problem that can be found without reading rows
     Check {

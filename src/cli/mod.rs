@@ -39,9 +39,11 @@ pub fn main() -> u8 {
 fn execute(command: Command, json: bool) -> Result<u8> {
     match command {
         Command::Demo { dir } => demo::show(&dir, json)?,
-        Command::Init { source, target, mode, url } => {
-            print_text("spec", &rowsync::init(url.as_deref(), &source, &target, mode)?, json)
-        }
+        Command::Init { source, target, mode, url, source_url } => print_text(
+            "spec",
+            &rowsync::init_from(source_url.as_deref(), url.as_deref(), &source, &target, mode)?,
+            json,
+        ),
         Command::Check { on, offline } => {
             let findings = rowsync::check(&Spec::load(&on.spec)?, &on.options, &offline)?;
             if json { print_json(&output::success(&findings)) } else { print(&output::findings(&findings)) }

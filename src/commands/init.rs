@@ -7,10 +7,11 @@ use itertools::Itertools;
 use super::{block_on, server::Server};
 use crate::{
     bind::parse_table_name,
+    db::Address,
+    emit::Printer,
     error::{Error, Result},
-    schema::Wanted,
-    schema::{Catalog, Column, Table, TableName, same_name},
-    spec::Mode,
+    schema::{Catalog, Column, Table, TableName, Wanted, same_name},
+    spec::{Mode, Variables},
 };
 
 /// Names, without case or underscores, that suggest what a column is for.
@@ -37,38 +38,56 @@ const TRACKED: [(&str, &[&str]); 5] = [
     ("is_current", &["iscurrent", "current", "currentflag"]),
 ];
 
+/// One side of the spec: a table, or the tables of a schema.
+struct Side {
+    name: TableName,
+    catalog: Catalog,
+    table: Option<Rc<Table>>,
+    in_schema: Vec<Rc<Table>>,
+}
+
+impl Side {
+    fn read(written: &str, connect: impl Future<Output = Result<(Server, Printer)>>) -> Result<Self> {
+        let name = parse_table_name(written)?;
+        let schemas = Vec::from_iter(name.schema.is_empty().then(|| name.name.clone()));
+        let wanted = Wanted { tables: vec![name.clone()], schemas, ..Wanted::default() };
+        block_on(async {
+            let (mut server, printer) = connect.await?;
+            let catalog = Catalog::read(&mut server.connection, &printer, &wanted).await?;
+            server.connection.close().await;
+            let is_listed = |table: &&Rc<Table>| name.schema.is_empty() && table.is_listed_in(&name.name);
+            let in_schema = catalog.tables.values().filter(is_listed).cloned().collect();
+            Ok(Self { table: catalog.find(&name, &printer.dialect)?, name, catalog, in_schema })
+        })
+    }
+}
+
 /// A commented spec that makes `target` follow `source`. Both are tables, or both are schemas.
 pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result<String> {
-    let names = [parse_table_name(source)?, parse_table_name(target)?];
-    let schemas = names.iter().filter(|name| name.schema.is_empty()).map(|name| name.name.clone()).collect();
-    let (catalog, dialect) = block_on(async {
-        let (mut server, printer) = Server::connect(url, None).await?;
-        let catalog = Catalog::read(
-            &mut server.connection,
-            &printer,
-            &Wanted { tables: names.to_vec(), schemas, ..Wanted::default() },
-        )
-        .await?;
-        server.connection.close().await;
-        Ok((catalog, printer.dialect))
-    })?;
-    let in_schema = |name: &TableName| {
-        let is_listed = |table: &&Rc<Table>| {
-            name.schema.is_empty()
-                && same_name(&table.name.schema, &name.name)
-                && !table.name.name.starts_with("rowsync_")
-                && table.partition_of.is_none()
-        };
-        catalog.tables.values().filter(is_listed).cloned().collect_vec()
+    init_from(None, url, source, target, mode)
+}
+
+/// The same with `source` on the server at `source_url`. The spec does not get its password.
+pub fn init_from(
+    source_url: Option<&str>,
+    url: Option<&str>,
+    source: &str,
+    target: &str,
+    mode: Mode,
+) -> Result<String> {
+    let from = match source_url {
+        Some(written) => Side::read(source, Server::open(Address::of_source(&Variables::default().expand(written)?)?))?,
+        None => Side::read(source, Server::connect(url, None))?,
     };
+    let to = Side::read(target, Server::connect(url, None))?;
     let mut lines = vec![
         "# Try it with `rowsync check` and `rowsync plan --rows 10`, then `rowsync run`.".to_owned(),
         "defaults:".into(),
         format!("  mode: {mode}"),
         "syncs:".into(),
     ];
-    let [sources, targets] = names.each_ref().map(in_schema);
-    match (catalog.find(&names[0], &dialect)?, catalog.find(&names[1], &dialect)?) {
+    let (sources, targets, schema) = (&from.in_schema, &to.in_schema, &to.name);
+    match (&from.table, &to.table) {
         _ if !sources.is_empty() && !targets.is_empty() => {
             let counterpart = |table: &Table, others: &[Rc<Table>]| {
                 let alike = others.iter().filter(|other| same_name(&other.name.name, &table.name.name));
@@ -77,7 +96,7 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
             let (pairs, unmatched): (Vec<_>, Vec<_>) = targets
                 .iter()
                 .filter(|table| !table.is_view)
-                .map(|table| counterpart(table, &sources).map(|source| (source, table)).ok_or(table))
+                .map(|table| counterpart(table, sources).map(|source| (source, table)).ok_or(table))
                 .partition_result();
             if pairs.is_empty() {
                 return Err(Error::invalid(format!(
@@ -90,7 +109,7 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
                     .flat_map(|(from, to)| sync(&from.name.as_written(), &to.name.as_written(), from, to, mode)),
             );
             let only_source =
-                sources.iter().filter(|table| !table.is_view && counterpart(table, &targets).is_none()).collect_vec();
+                sources.iter().filter(|table| !table.is_view && counterpart(table, targets).is_none()).collect_vec();
             for (schema, tables) in
                 [(source, only_source), (target, unmatched)].into_iter().filter(|(_, tables)| !tables.is_empty())
             {
@@ -103,20 +122,21 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
                 ));
             }
         }
-        (_, None) if !sources.is_empty() && names[1].schema.is_empty() => {
+        (_, None) if !sources.is_empty() && schema.schema.is_empty() => {
             lines.insert(3, format!("  create: true  # {target} has no tables yet: each is made with its key alone"));
             for from in sources.iter().filter(|table| !table.is_view) {
-                let to = TableName { schema: names[1].name.clone(), name: from.name.name.clone() };
+                let to = TableName { schema: schema.name.clone(), name: from.name.name.clone() };
                 lines.extend(sync(&from.name.as_written(), &to.as_written(), from, &as_created(from), mode));
             }
         }
-        (Some(from), Some(to)) => lines.extend(sync(source, target, &from, &to, mode)),
+        (Some(from), Some(to)) => lines.extend(sync(source, target, from, to, mode)),
         (Some(from), None) if targets.is_empty() => {
-            lines.extend(sync(source, target, &from, &as_created(&from), mode));
+            lines.extend(sync(source, target, from, &as_created(from), mode));
             lines.push("    create: true  # the target does not exist yet".into());
         }
         (found, _) => {
-            let error = catalog.missing(&names[usize::from(found.is_some() || !sources.is_empty())]);
+            let side = if found.is_some() || !sources.is_empty() { &to } else { &from };
+            let error = side.catalog.missing(&side.name);
             return Err(Error {
                 message: format!(
                     "{}; --source and --target are two tables, or two schemas that hold tables",
@@ -126,7 +146,26 @@ pub fn init(url: Option<&str>, source: &str, target: &str, mode: Mode) -> Result
             });
         }
     }
+    if let Some(written) = source_url {
+        let line = format!(
+            "source_url: {}  # a password comes from ROWSYNC_SOURCE_PASSWORD",
+            yaml(&without_password(written))
+        );
+        lines.insert(1, line);
+    }
     Ok(lines.join("\n") + "\n")
+}
+
+/// One that is left to a variable stays.
+fn without_password(url: &str) -> String {
+    let (scheme, rest) = url.split_inclusive("://").collect_tuple().unwrap_or(("", url));
+    let (login, place) = rest.rsplit_once('@').unwrap_or(("", rest));
+    let user =
+        login.split_once(':').filter(|(_, password)| !password.starts_with("${")).map_or(login, |(user, _)| user);
+    let (path, options) = place.split_once('?').unwrap_or((place, ""));
+    let options = options.split('&').filter(|option| !option.starts_with("password=")).join("&");
+    let (at, mark) = (if login.is_empty() { "" } else { "@" }, if options.is_empty() { "" } else { "?" });
+    format!("{scheme}{user}{at}{path}{mark}{options}")
 }
 
 /// What `create` makes of a source.

@@ -18,7 +18,9 @@ use crate::{
 
 /// Reads the catalog of the logs alone. Gives the name of each chosen sync, with its log.
 pub async fn find_logs(workspace: &mut Workspace<'_>) -> Result<Vec<(String, Option<TableName>)>> {
-    let chosen = bind::choose(&workspace.spec.document, &workspace.options.only, workspace.reader())?;
+    // A schema that cannot be listed is logged as the one sync that the spec has for it.
+    let _ = workspace.list_schemas(&Needs::default()).await;
+    let chosen = bind::choose(&workspace.document, &workspace.options.only, workspace.reader())?;
     let written = chosen
         .iter()
         .flat_map(|sync| &sync.spec.log)

@@ -1,5 +1,6 @@
 //! The library's entry points, one for each command.
 
+mod binding;
 mod check;
 #[cfg(feature = "cli")]
 pub mod demo;
@@ -14,11 +15,12 @@ mod rights;
 mod run;
 mod saved_plan;
 mod server;
+mod sources;
 mod status;
 mod workspace;
 
 pub use check::{Findings, check};
-pub use init::init;
+pub use init::{init, init_from};
 pub use options::*;
 pub use run::{run, run_with, undo};
 pub use status::{LoggedRun, Status, SyncStatus, Undoable, status};
@@ -76,32 +78,38 @@ pub fn plan(spec: &Spec, options: &Options, shown: &PlanOptions) -> Result<Repor
     review::check_destinations(shown)?;
     let rollback =
         shown.html.as_ref().and_then(|_| sql(spec, options, &SqlOptions { undo: true, ..SqlOptions::default() }).ok());
-    in_workspace(spec, options, Needs { also: into.clone(), ..Needs::default() }, async |workspace| {
-        let into = into.map(|written| comparison_table(workspace, &written)).transpose()?;
-        let settings = Settings {
-            sample_rows: shown.rows,
-            into,
-            measures: is_reviewed,
-            takes_digests: shown.out.is_some(),
-            ..workspace.settings(Intent::Count)
-        };
-        let program = workspace.compile(&settings)?;
-        let mut report = workspace.carry_out(&program, &settings, &[]).await?;
-        for sync in &mut report.syncs {
-            // Half of the sample goes to deletes if there are enough of both kinds.
-            let deletes = sync.rows.iter().filter(|row| row.change == "delete").count();
-            let others = (sync.rows.len() - deletes).min(shown.rows as usize - deletes.min(shown.rows as usize / 2));
-            sync.rows.drain(others..sync.rows.len() - deletes);
-            sync.rows.truncate(shown.rows as usize);
-        }
-        if shown.explain {
-            explain::add_plans(workspace, &mut report).await?;
-        }
-        if is_reviewed {
-            review::write(workspace, &mut report, shown, rollback).await?;
-        }
-        Ok(report)
-    })
+    in_workspace(
+        spec,
+        options,
+        Needs { also: into.clone(), every_row: into.is_some(), ..Needs::default() },
+        async |workspace| {
+            let into = into.map(|written| comparison_table(workspace, &written)).transpose()?;
+            let settings = Settings {
+                sample_rows: shown.rows,
+                into,
+                measures: is_reviewed,
+                takes_digests: shown.out.is_some(),
+                ..workspace.settings(Intent::Count)
+            };
+            let program = workspace.compile(&settings)?;
+            let mut report = workspace.carry_out(&program, &settings, &[]).await?;
+            for sync in &mut report.syncs {
+                // Half of the sample goes to deletes if there are enough of both kinds.
+                let deletes = sync.rows.iter().filter(|row| row.change == "delete").count();
+                let others =
+                    (sync.rows.len() - deletes).min(shown.rows as usize - deletes.min(shown.rows as usize / 2));
+                sync.rows.drain(others..sync.rows.len() - deletes);
+                sync.rows.truncate(shown.rows as usize);
+            }
+            if shown.explain {
+                explain::add_plans(workspace, &mut report).await?;
+            }
+            if is_reviewed {
+                review::write(workspace, &mut report, shown, rollback).await?;
+            }
+            Ok(report)
+        },
+    )
 }
 
 /// `--into` replaces a table only if an earlier `--into` made it.
@@ -133,7 +141,13 @@ fn without_state(sync: &mut BoundSync, options: &Options) {
 
 /// The SQL that does what `run` does. It changes nothing.
 pub fn sql(spec: &Spec, options: &Options, printing: &SqlOptions) -> Result<String> {
-    let needs = Needs { offline: Some(&printing.offline), parameters: &printing.params, ..Needs::default() };
+    let needs = Needs {
+        offline: Some(&printing.offline),
+        parameters: &printing.params,
+        is_printed: true,
+        without_rows: printing.undo,
+        ..Needs::default()
+    };
     in_workspace(spec, options, needs, async |workspace| {
         let SqlOptions { format, no_transaction, params, undo, one_instant, .. } = printing;
         let inherits_transaction =

@@ -81,7 +81,7 @@ async fn within_rights(workspace: &mut Workspace<'_>, wanted: Settings) -> Resul
 
 /// Reverts the last run that changed anything, for the syncs that have `backup`.
 pub fn undo(spec: &Spec, options: &Options) -> Result<Report> {
-    in_workspace(spec, options, Needs::default(), async |workspace| {
+    in_workspace(spec, options, Needs { without_rows: true, ..Needs::default() }, async |workspace| {
         // The run to undo is named by a variable, which other connections would not have.
         let settings =
             Settings { allow_mass_delete: true, workers: 1, shares: false, ..workspace.settings(Intent::Run) };

@@ -122,7 +122,10 @@ fn table_hashes(workspace: &Workspace) -> BTreeMap<String, String> {
         table_parts(workspace, table)
             .map(|(part, lines)| (format!("{part} of {}", table.name), short_hash(&lines.join("\n"), 32)))
     };
-    tables.flat_map(|table| hashes(table)).collect()
+    let landings = workspace.syncs.iter().filter_map(|sync| Some((sync, &sync.source.landing.as_ref()?.outside)));
+    let origins =
+        landings.map(|(sync, outside)| (format!("source of {}", sync.table().name), short_hash(&outside.label(), 32)));
+    tables.flat_map(|table| hashes(table)).chain(origins).collect()
 }
 
 impl Terms {

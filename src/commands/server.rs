@@ -4,11 +4,14 @@ use crate::{
     db::{Address, Connection},
     emit::Printer,
     error::{At, Error, Result},
+    spec::{Spec, Variable, Variables},
 };
 
 pub struct Server {
     pub address: Address,
     pub connection: Connection,
+    /// Other files are attached to an embedded database.
+    pub has_attached: bool,
 }
 
 impl Server {
@@ -23,10 +26,23 @@ impl Server {
                 return Err(Error::invalid("no database is named").help(help));
             }
         };
+        Self::open(address).await
+    }
+
+    pub async fn open(address: Address) -> Result<(Self, Printer)> {
         let mut connection = Connection::open(&address).await?;
         let printer = Printer::new(connection.dialect(&address).await?);
         // The catalog is read under the same modes and timeouts as everything else.
         connection.apply(&printer, &printer.dialect.settings()).await?;
-        Ok((Self { address, connection }, printer))
+        Ok((Self { address, connection, has_attached: false }, printer))
+    }
+
+    /// Keeps the secret variables out of what this server's statements and answers show.
+    pub fn hide_secrets(&mut self, spec: &Spec, variables: &Variables, printer: &Printer) {
+        for (_, variable) in variables.iter().filter(|(name, _)| spec.is_secret(name)) {
+            let Variable::Value(value) = variable else { continue };
+            self.address.secrets.add(value.to_string(), printer.expr(&value.literal()));
+        }
+        self.connection.secrets = self.address.secrets.clone();
     }
 }

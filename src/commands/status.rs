@@ -146,7 +146,7 @@ async fn from_log(
 }
 
 async fn add_stored(workspace: &mut Workspace<'_>, syncs: &mut [SyncStatus]) -> Result<()> {
-    workspace.bind(Needs { without_sizes: true, ..Needs::default() }).await?;
+    workspace.bind(Needs { without_sizes: true, without_rows: true, ..Needs::default() }).await?;
     let (find_run, stored) = status::stored(&workspace.context(&workspace.settings(Intent::Count)))?;
     let variables = workspace.printer.dialect.spell.variable_table.iter().map(|create| create.text().to_owned());
     let find_run: Vec<_> =

@@ -5,11 +5,7 @@ use std::cell::OnceCell;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{
-    Offline, Options,
-    dry_run::{self, LeftOut},
-    server::Server,
-};
+use super::{Offline, Options, dry_run::LeftOut, server::Server, sources::Feeds};
 use crate::{
     bind::{self, BoundSync, Chosen, Reader},
     db::{Address, Connection, HIDDEN},
@@ -18,12 +14,10 @@ use crate::{
     error::{At, Result, bail},
     plan::{self, Context, Form, Frame, Instant, Intent, Program, Settings},
     run::{Approved, Control, Report, Runner, Throttle},
-    schema::{Catalog, Origin, TableName, Wanted, same_name},
-    spec::{Spec, Variable, Variables, read_bytes},
+    schema::{Catalog, TableName},
+    spec::{Document, Spec, Variable, Variables},
     sql::{Expr, Node, concat, message, text},
 };
-
-const MAX_SCHEMA_BYTES: usize = 64 << 20;
 
 pub struct Workspace<'a> {
     pub spec: &'a Spec,
@@ -35,7 +29,10 @@ pub struct Workspace<'a> {
     pub frame: Frame,
     /// What a dry run cannot do.
     pub left_out: Vec<LeftOut>,
-    variables: Variables,
+    pub(super) variables: Variables,
+    /// The spec's, with a sync for each table of a whole schema once those are listed.
+    pub document: Document,
+    pub feeds: Feeds,
 }
 
 /// What a command needs of a workspace.
@@ -48,11 +45,12 @@ pub struct Needs<'a> {
     /// A further table to look up.
     pub also: Option<TableName>,
     pub dry_run: bool,
-}
-
-fn offline_catalog(offline: &Offline, dialect: &Dialect, wanted: &Wanted) -> Result<Catalog> {
-    let Some(file) = &offline.schema else { return Ok(Catalog::default()) };
-    Catalog::from_dump(&file.to_string_lossy(), &read_bytes(file, MAX_SCHEMA_BYTES)?, dialect, wanted)
+    /// The command reads no source, so it does without the files.
+    pub without_rows: bool,
+    /// The SQL is for another program to send.
+    pub is_printed: bool,
+    /// Rows that are equal on two servers are needed as well.
+    pub every_row: bool,
 }
 
 impl<'a> Workspace<'a> {
@@ -66,11 +64,7 @@ impl<'a> Workspace<'a> {
             _ => {
                 let in_spec = spec.document.url.as_ref().map(|url| variables.expand(url));
                 let (mut server, printer) = Server::connect(options.url.as_deref(), in_spec).await?;
-                for (_, variable) in variables.iter().filter(|(name, _)| spec.is_secret(name)) {
-                    let Variable::Value(value) = variable else { continue };
-                    server.address.secrets.add(value.to_string(), printer.expr(&value.literal()));
-                }
-                server.connection.secrets = server.address.secrets.clone();
+                server.hide_secrets(spec, &variables, &printer);
                 (Some(server), printer)
             }
         };
@@ -80,54 +74,12 @@ impl<'a> Workspace<'a> {
             variables: variables_for_log(spec, &variables),
             ..Frame::default()
         };
-        let (catalog, syncs) = Default::default();
-        Ok(Self { spec, options, server, printer, catalog, syncs, frame, variables, left_out: Vec::new() })
+        let ((catalog, syncs, left_out, feeds), document) = (Default::default(), spec.document.clone());
+        Ok(Self { spec, options, server, printer, catalog, syncs, frame, variables, left_out, document, feeds })
     }
 
     pub fn reader(&self) -> Reader<'_> {
         Reader { dialect: &self.printer.dialect, variables: &self.variables }
-    }
-
-    pub async fn bind(&mut self, needs: Needs<'_>) -> Result<()> {
-        let Self { spec, options, server, printer, variables, .. } = self;
-        let (document, online) = (&spec.document, Offline::default());
-        let offline = needs.offline.unwrap_or(&online);
-        let reader = Reader { dialect: &printer.dialect, variables };
-        bind::check_variables(document, &options.vars, reader)?;
-        let chosen = bind::choose(document, &options.only, reader)?;
-        let pre_sql = bind::hooks(&document.pre_sql, reader, false).at("pre_sql")?;
-        let mut post_sql = bind::hooks(&document.post_sql, reader, false).at("post_sql")?;
-
-        let mut wanted = bind::wanted(&chosen, reader);
-        wanted.tables.extend(needs.also);
-        let mut catalog = match server {
-            Some(server) => Catalog::read(&mut server.connection, printer, &wanted).await?,
-            None => offline_catalog(offline, &printer.dialect, &wanted)?,
-        };
-        let needs_sizes = !needs.without_sizes && (options.full_refresh || !chosen.iter().all(Chosen::reads_little));
-        if let Some(server) = server.as_mut().filter(|_| needs_sizes) {
-            catalog.measure(&mut server.connection, printer, &wanted).await?;
-        }
-        if catalog.origin != Origin::Spec {
-            let created =
-                pre_sql.iter().filter(|hook| hook.verb == "create").map(|hook| hook.sql.text(&printer.dialect));
-            catalog.add_ddl("pre_sql", &{ created }.join(";\n"), &printer.dialect).at("pre_sql")?;
-        }
-        bind::settle_heirs(&mut catalog, document, reader);
-
-        let mut syncs = bind::bind(&chosen, &catalog, reader)?;
-        if options.only.is_empty() {
-            bind::check_shared_masks(document, &syncs)?;
-        }
-        let (mut pre_sql, mut clearing) = bind::split_off_clearing(pre_sql, &syncs, &catalog, reader).at("pre_sql")?;
-        if needs.dry_run {
-            self.left_out = dry_run::prepare(&mut syncs, [&mut pre_sql, &mut clearing, &mut post_sql])?;
-        }
-        syncs = bind::arrange(syncs, clearing, &catalog);
-        let is_named = |home: &&String| wanted.tables.iter().any(|table| same_name(&table.schema, home));
-        printer.home = catalog.search_path.first().filter(|home| !is_named(home)).cloned().unwrap_or_default();
-        (self.catalog, self.syncs, self.frame.pre_sql, self.frame.post_sql) = (catalog, syncs, pre_sql, post_sql);
-        Ok(())
     }
 
     /// The variables as they may be shown and stored.
@@ -207,7 +159,13 @@ impl<'a> Workspace<'a> {
         tables.into_iter().for_each(|table| self.catalog.add(table.into()));
         let chosen = syncs
             .iter()
-            .map(|(name, spec)| Chosen { path: "syncs".into(), name: name.clone(), spec, shared_masks: Vec::new() })
+            .map(|(name, spec)| Chosen {
+                path: "syncs".into(),
+                name: name.clone(),
+                spec,
+                shared_masks: Vec::new(),
+                outside: None,
+            })
             .collect_vec();
         let mut syncs = bind::bind(&chosen, &self.catalog, self.reader())?;
         syncs.iter_mut().for_each(|sync| sync.source.selector = Some((column.clone(), run.clone())));
@@ -243,7 +201,7 @@ impl<'a> Workspace<'a> {
             (Settings { copies_sources: true, shares: false, ..settings.clone() }, OnceCell::new());
         let cx = Context::new(&self.printer.dialect, &self.catalog, &self.syncs, &copying, &self.printer.home);
         let compile_copying = || compiled.get_or_init(|| plan::compile(&cx, &self.frame).ok()).as_ref();
-        let runner = Runner::new(&control, program, &mut server.connection);
+        let runner = Runner::new(&control, program, &mut server.connection, &mut self.feeds.0);
         // A copy would be taken after the digests of whole tables.
         let may_copy = settings.may_create && approved.iter().all(|sync| sync.exact);
         let report = match settings.intent {
@@ -281,6 +239,7 @@ impl<'a> Workspace<'a> {
     }
 
     pub async fn close(self) {
+        self.feeds.close().await;
         if let Some(server) = self.server {
             server.connection.close().await;
         }

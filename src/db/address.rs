@@ -9,7 +9,8 @@ use super::Secrets;
 use crate::error::{Error, Result};
 
 const SCHEMES: [&str; 5] = ["mysql", "oceanbase", "mariadb", "postgres", "sqlite"];
-pub const PASSWORD_VARIABLE: &str = "ROWSYNC_PASSWORD";
+const PASSWORD_VARIABLE: &str = "ROWSYNC_PASSWORD";
+const SOURCE_PASSWORD_VARIABLE: &str = "ROWSYNC_SOURCE_PASSWORD";
 
 #[derive(Clone)]
 pub struct Address {
@@ -17,6 +18,7 @@ pub struct Address {
     /// Names the server for people. It holds no password.
     pub label: String,
     pub user: String,
+    pub password_variable: &'static str,
     pub secrets: Secrets,
 }
 
@@ -29,6 +31,15 @@ pub enum Options {
 
 impl Address {
     pub fn parse(url: &str) -> Result<Self> {
+        Self::with_password_from(url, PASSWORD_VARIABLE)
+    }
+
+    /// The target's password never goes to another server.
+    pub fn of_source(url: &str) -> Result<Self> {
+        Self::with_password_from(url, SOURCE_PASSWORD_VARIABLE)
+    }
+
+    fn with_password_from(url: &str, password_variable: &'static str) -> Result<Self> {
         let shape = "write it like mysql://user@host:3306/database or sqlite:///path/file.db";
         let (scheme, rest) =
             url.trim().split_once("://").ok_or_else(|| Error::invalid("the URL has no scheme").help(shape))?;
@@ -43,7 +54,7 @@ impl Address {
         let (login, place) = rest.rsplit_once('@').unwrap_or(("", rest));
         let (user, password) = login.split_once(':').map_or((login, None), |(user, password)| (user, Some(password)));
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let password = password.map(decode).or_else(|| std::env::var(PASSWORD_VARIABLE).ok());
+        let password = password.map(decode).or_else(|| std::env::var(password_variable).ok());
         let user = decode(user);
         let encode = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
         let login = format!(
@@ -80,7 +91,7 @@ impl Address {
         let socket = place.split(['?', '&']).find_map(|option| option.strip_prefix("socket="));
         let label =
             socket.map_or_else(|| format!("{host}{}", place.split('?').next().unwrap_or_default()), str::to_owned);
-        Ok(Self { options, label, user, secrets: Secrets::default() })
+        Ok(Self { options, label, user, password_variable, secrets: Secrets::default() })
     }
 
     pub fn sqlite(path: PathBuf) -> Self {
@@ -90,6 +101,7 @@ impl Address {
             options: Options::Sqlite(Box::new(options.disable_statement_logging())),
             label: path.display().to_string(),
             user: String::new(),
+            password_variable: PASSWORD_VARIABLE,
             secrets: Secrets::default(),
         }
     }

@@ -8,7 +8,7 @@ use std::{
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Address, Row, Secrets, driver::Driver};
+use super::{Address, Batch, Cell, Row, Secrets, driver::Driver};
 use crate::{
     dialect::{Can, Dialect, text_version},
     emit::Printer,
@@ -129,6 +129,28 @@ impl Connection {
         self.send(&sql, async |driver| driver.for_each(&sql, take).await).await
     }
 
+    /// Hands each row to `take` as it arrives, and reads no further until that returns.
+    pub async fn stream(&mut self, sql: &str, take: impl AsyncFnMut(&mut [Cell<'_>]) -> Result<()>) -> Result<()> {
+        let sql = self.with_locals(sql);
+        // A list of keys is no less data than the rows are.
+        let shown = sql.split_inclusive(" IN (").next().filter(|_| sql.len() > 4000).unwrap_or(&sql);
+        self.send(shown, async |driver| driver.stream(&sql, take).await).await
+    }
+
+    pub fn new_batch(&mut self, table: String, columns: String) -> Result<Batch> {
+        Ok(Batch::new(self.driver()?, table, columns))
+    }
+
+    /// Commits the batch. Its values are not logged.
+    pub async fn load(&mut self, batch: Batch) -> Result<()> {
+        let has_locals = !self.locals.is_empty();
+        if has_locals {
+            self.begin("BEGIN").await?;
+        }
+        self.send("-- a batch of rows", async |driver| driver.load(batch).await).await?;
+        if has_locals { self.end("COMMIT").await } else { Ok(()) }
+    }
+
     pub async fn begin(&mut self, command: &str) -> Result<()> {
         self.is_in_transaction = true;
         let sql = [command].into_iter().chain(self.locals.values().map(String::as_str)).join(";\n");
@@ -193,7 +215,7 @@ fn cannot_connect(address: &Address, mut error: Error) -> Error {
     match error.origin.code.as_deref() {
         Some("1045" | "1130" | "1227" | "1698") => error.help(format!(
             "check the user and the password ({} keeps it off the command line). On OceanBase, the user is user@tenant#cluster, \
-             and this host must be on the tenant's allowlist (ob_tcp_invited_nodes)", super::address::PASSWORD_VARIABLE
+             and this host must be on the tenant's allowlist (ob_tcp_invited_nodes)", address.password_variable
         )),
         _ => error,
     }

@@ -155,7 +155,7 @@ impl Driver {
     }
 }
 
-fn failure(cause: sqlx::Error) -> Error {
+pub(super) fn failure(cause: sqlx::Error) -> Error {
     let sqlx::Error::Database(refusal) = &cause else {
         let mut error = Error::new(ErrorKind::Failed, cause.to_string());
         error.origin.connection_lost = !matches!(cause, sqlx::Error::ColumnDecode { .. });

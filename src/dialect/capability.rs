@@ -65,6 +65,8 @@ pub enum Can {
     NeedsHashJoinHint,
     /// A table's time of its last write is when that transaction began.
     NotesStartOfLastWrite,
+    /// Text can hold U+0000.
+    NulInText,
     /// An id of 0 is replaced by a new one, unless the session's mode says otherwise.
     NumbersZero,
     /// Several connections compare faster than one.
@@ -109,6 +111,8 @@ pub enum Can {
     StableNow,
     /// All statements of a transaction see the same rows.
     StableReads,
+    /// One UPDATE can swap two unique values, though it cascades row by row.
+    SwapsUniqueValues,
     /// `CREATE TEMPORARY TABLE`
     TemporaryTables,
     /// The same inside a transaction or a function, whatever the replication settings.

@@ -89,6 +89,26 @@ pub struct OwnTypes {
     pub serial: String,
 }
 
+/// The types that stand for those of another engine. Numbers in parentheses are added where there are any.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CarriedTypes {
+    pub boolean: String,
+    pub unsigned_bigint: String,
+    /// For a number with more digits than a decimal can have, or with any number of them.
+    pub long_number: String,
+    /// The most digits of a decimal, and the most of its fraction.
+    pub decimal_digits: (u32, u32),
+    pub single: String,
+    pub bytes: String,
+    pub local_time: String,
+    pub instant: String,
+    pub json: String,
+    pub uuid: String,
+    /// It has every character, and tells them all apart.
+    pub collation: Option<String>,
+}
+
 /// Regular expressions that admit only text that the engine then converts without complaint.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -131,6 +151,10 @@ pub enum Purpose {
     Recursion,
     /// The user's SQL calls GROUP_CONCAT, whose result is cut at a limit.
     LongLists,
+    /// The session reads a source for another server.
+    Sending,
+    /// The session writes what another server or a file has sent.
+    Landing,
     LockTimeout,
     StatementTimeout,
 }
@@ -163,6 +187,7 @@ pub struct Dialect {
     settings_for: HashMap<Purpose, Settings>,
     pub errors: ErrorCodes,
     pub own_types: OwnTypes,
+    pub carried_types: CarriedTypes,
     pub formats: Formats,
     pub locked_rows: LockedRows,
     pub spell: Spellings,
@@ -196,6 +221,11 @@ impl Dialect {
         }
         dialect.version = version.map(str::to_owned);
         Ok(dialect)
+    }
+
+    /// Whether the two name and write their types alike, as MySQL and its relatives do.
+    pub fn is_kin(&self, other: &Self) -> bool {
+        self.catalog == other.catalog
     }
 
     pub fn can(&self, capability: Can) -> bool {

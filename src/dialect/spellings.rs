@@ -285,6 +285,17 @@ spellings! {
         row_digest(values);
         number_of_hex(digits);
 
+        /// Starts a transaction that only reads, and sees one state of all tables.
+        begin_reading();
+        /// An instant as text in UTC. `seconds` count it from 1970.
+        utc_text(value, seconds);
+        /// A time that no instant from `seconds` on compares as earlier than.
+        not_after(seconds);
+        /// 128 bits, as bytes, of a hash of values that are `digested_text` or `digested_value`.
+        short_digest(values);
+        digested_text(value);
+        digested_value(value);
+
         connection_id();
         cancel(id);
         threads_running();

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Printer, layout::fold};
 use crate::{
-    plan::{Action, Program, Step},
+    plan::{Action, Delivery, Program, Step, Way},
     spec::Strategy,
-    sql::Statement,
+    sql::{Statement, word},
 };
 
 /// What a run would send, step by step. The runner skips the steps that have nothing to do.
@@ -120,6 +120,25 @@ fn hazards(step: &Step, program: &Program, printer: &Printer) -> Vec<Hazard> {
     hazards
 }
 
+fn delivery_steps(delivery: &Delivery, printer: &Printer) -> Vec<Step> {
+    let (outside, work) = (&delivery.outside, delivery.table.name.label(&printer.home));
+    let which = match delivery.way {
+        Way::Differences(_) => "the rows whose digests differ",
+        Way::Since { .. } => "the rows past the watermark",
+        _ => "the rows",
+    };
+    let query = match outside.is_file {
+        true => "-- rowsync reads the file, and inserts its rows".into(),
+        false => {
+            format!("-- On the source's server:\n{}", Printer::new((*outside.dialect).clone()).select(&delivery.rows))
+        }
+    };
+    let fill =
+        Step::execute(format!("Bring {which} from {} into {work}", outside.label()), Statement::Command(word(query)));
+    let create = delivery.create.iter().map(|create| Step::execute("Make a work table", create.clone()));
+    create.chain([fill]).map(|step| step.of_sync(delivery.sync)).collect()
+}
+
 impl Plan {
     pub(crate) fn of(program: &Program, printer: &Printer) -> Self {
         let describe = |phase, step: &Step| PlannedStep {
@@ -145,10 +164,14 @@ impl Plan {
             ),
             hazards: hazards(step, program, printer),
         };
-        let cleanup = program.cleanup.iter().map(|drop| Step::execute("Drop a work table", drop.clone())).collect();
+        let drops = program.cleanup.iter().chain(program.deliveries.iter().map(|delivery| &delivery.drop));
+        let cleanup = drops.map(|drop| Step::execute("Drop a work table", drop.clone())).collect();
+        let deliveries = program.deliveries.iter().flat_map(|delivery| delivery_steps(delivery, printer)).collect();
         let phases = [
             (Phase::BeforeTransaction, &program.pre_sql),
             (Phase::BeforeTransaction, &program.setup),
+            (Phase::BeforeTransaction, &program.before_deliveries),
+            (Phase::BeforeTransaction, &deliveries),
             (Phase::BeforeTransaction, &program.work_setup),
             (Phase::Transaction, &program.body),
             (Phase::AfterCommit, &cleanup),

@@ -6,6 +6,7 @@
 mod changes;
 mod context;
 mod copies;
+mod deliveries;
 mod digests;
 mod guards;
 mod inspect;
@@ -28,6 +29,7 @@ mod wave;
 mod writes;
 
 pub use context::{Context, Form, Frame, Intent, Settings};
+pub use deliveries::masked_rows;
 pub use program::*;
 pub use schedule::compile;
 pub use state::{COUNTS, Undo, log, status, undo};

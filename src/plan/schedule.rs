@@ -6,7 +6,7 @@ use super::{
     Context, Creation, Form, Frame, Op, Program, Right, Step, SyncSummary,
     changes::{ChangeSet, Changes},
     context::now_variable,
-    digests, inspect, instant,
+    deliveries, digests, inspect, instant,
     links::Cascade,
     session,
     state::{
@@ -66,6 +66,8 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
             .chain(counts::show(&all_changes))
             .collect(),
         setup: frame.setup.clone(),
+        before_deliveries: all_changes.iter().flat_map(|changes| watermark::open_early(*changes)).collect(),
+        deliveries: all_changes.iter().flat_map(|changes| deliveries::of(*changes)).collect(),
         is_dry: cx.settings.rolls_back,
         ..Program::default()
     };
@@ -79,10 +81,14 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
         (program.pre_sql, program.post_sql) =
             (hook_steps("pre_sql", &frame.pre_sql), hook_steps("post_sql", &frame.post_sql));
     }
+    if cx.only_reads() && !program.deliveries.is_empty() {
+        // It fills the same work tables as a run.
+        program.lock = session::lock(cx);
+    }
     for (changes, backups) in all_changes.iter().zip(&backups) {
         provide_lasting_tables(&mut program, *changes, backups).at(&changes.sync.path)?;
     }
-    let statements = program.body.iter().map(Step::statement).collect_vec();
+    let statements = program.before_deliveries.iter().chain(&program.body).map(Step::statement).collect_vec();
     provide_variables(&mut program, cx, &statements);
     program.instant = instant::settle(cx, &mut program.body);
     program.has_large_source = all_changes.iter().any(|changes| changes.is_large());
@@ -93,6 +99,8 @@ pub fn compile(cx: &Context, frame: &Frame) -> Result<Program> {
     program.body.extend(work.emptying);
     program.cleanup.extend(work.cleanup);
     program.creates.extend(work.creates);
+    let landed = program.deliveries.iter().filter(|_| cx.can(Can::ParallelConnections));
+    program.creates.extend(landed.map(|delivery| (delivery.table.name.schema.clone(), Creation::Work)));
     program.visible_work_tables = work.visible;
     program.settings = session::settings(cx, &all_changes, &statements, frame);
     session::note_rights(cx, &mut program);
@@ -190,15 +198,21 @@ fn provide_lasting_tables(program: &mut Program, changes: Changes, backups: &Bac
 }
 
 fn provide_variables(program: &mut Program, cx: &Context, statements: &Vec<Statement>) {
-    let now = now_variable(cx.dialect);
+    let (now, is_early) = (now_variable(cx.dialect), !program.before_deliveries.is_empty());
     if cx.can(Can::Variables) && statements.has(|item| matches!(item, Item::Expr(Node::Variable(used)) if *used == now))
     {
         let take = Statement::Assign(now, Select::value(cx.spell.now.of([])));
-        program.body.insert(0, Step::execute("Take the one instant that this run uses", take));
+        let first = if is_early { &mut program.before_deliveries } else { &mut program.body };
+        first.insert(0, Step::execute("Take the one instant that this run uses", take));
     }
     let uses_variables = || statements.has(|item| matches!(item, Item::Expr(Node::Variable(_))));
     if let Some(create) = cx.spell.variable_table.as_ref().filter(|_| uses_variables()) {
-        program.work_setup.push(Step::execute("Make a place for variables", Statement::Command(create.of([]))));
+        let create = Step::execute("Make a place for variables", Statement::Command(create.of([])));
+        if is_early {
+            program.before_deliveries.insert(0, create)
+        } else {
+            program.work_setup.push(create)
+        }
         program.cleanup.push(Statement::Command(cx.spell.drop_temporary_table.of([&word("rowsync_variable")])));
     }
 }
@@ -225,7 +239,7 @@ fn summary(changes: Changes, choice: &Choice, frame: &Frame) -> SyncSummary {
             "{} follows {} ({} {key}): {verbs}",
             changes.target.label(),
             changes.source.label(),
-            sync.mode
+            sync.spec.mode.filter(|_| sync.source.landing.is_some()).unwrap_or(sync.mode)
         ),
         strategy: if choice.is_staged { Strategy::Staged } else { Strategy::Direct },
         reason: choice.reason.into(),

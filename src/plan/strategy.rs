@@ -53,6 +53,7 @@ fn need_for_work_table(changes: Changes, cascade: &Cascade) -> Option<&'static s
             sync.reject.is_some() && place.late_keys.iter().any(|key| key.child == key.parent),
             "a rejected row takes its descendants along",
         ),
+        (sync.reject.is_some() && sync.track.has_business_time, "a version that is too old is rejected"),
         (place.last_wave > place.wave, "its deletes wait for a later sync"),
         (
             sync.mode == Mode::Overwrite && has_other_unique_index && place.deletes_late,

@@ -4,10 +4,9 @@ use itertools::Itertools;
 
 use super::{Action, Context, Creation, Step, WorkTable};
 use crate::{
-    bind::BoundSync,
+    bind::{BoundSync, own_name},
     dialect::Can,
     schema::{Column, Index, Kind, Origin, Table},
-    spec::short_hash,
     sql::*,
 };
 
@@ -16,14 +15,6 @@ pub struct Lasting {
     pub purpose: String,
     pub table: Table,
     pub is_numbered: bool,
-}
-
-/// `rowsync_<role>_<table>`, cut to fit and kept apart by a hash of `identity`.
-pub fn own_name(cx: &Context, role: &str, table: &TableName, identity: &str) -> TableName {
-    const ROOM_FOR_INDEX_SUFFIX: usize = 16;
-    let mut name = format!("rowsync_{role}_{}", table.name);
-    name.truncate(name.floor_char_boundary(cx.dialect.longest_name.min(63) - ROOM_FOR_INDEX_SUFFIX));
-    table.sibling(format!("{}_{}", name.trim_end(), short_hash(&format!("{}\n{identity}", table.name), 6)))
 }
 
 /// A table of rowsync's own, from the names and types of its columns.
@@ -73,7 +64,7 @@ pub fn work_table(
     // Temporary tables of all schemas share one space of names on some engines.
     let is_unqualified = !is_shared && cx.can(Can::TemporaryTables) && !cx.can(Can::QualifiedTemporaryTables);
     let schema = if is_unqualified { cx.label(target) } else { String::new() };
-    let mut name = own_name(cx, role, target, &format!("{namesakes}{schema}{detail}{}", columns.join(",")));
+    let mut name = own_name(cx.dialect, role, target, &format!("{namesakes}{schema}{detail}{}", columns.join(",")));
     if is_unqualified {
         name.schema.clear();
     }

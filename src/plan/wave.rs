@@ -135,8 +135,8 @@ impl Schedule<'_, '_> {
         let before = [marks, guards::source::rows(changes)].concat();
         let (found, store) = scan(changes);
         self.sets[index].store = store;
-        let after = guards::source::size(self.changes(index));
-        owned(before.into_iter().chain(found).chain(after), index)
+        let after = [guards::source::size, guards::source::whole_file].map(|guard| guard(self.changes(index)));
+        owned(before.into_iter().chain(found).chain(after.into_iter().flatten()), index)
     }
 
     fn follow_deletes(&mut self, index: usize) -> Result<Vec<Step>> {

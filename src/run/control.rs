@@ -74,6 +74,16 @@ impl Control<'_> {
         self.check_stop()
     }
 
+    /// Ends once the run is to stop.
+    pub async fn stopped(&self) -> Error {
+        loop {
+            match self.check_stop() {
+                Ok(()) => tokio::time::sleep(STOP_POLL).await,
+                Err(error) => return error,
+            }
+        }
+    }
+
     /// Waits a little longer each time, and says whether to try again.
     pub async fn should_retry(&self, error: &Error, attempt: &mut u32) -> bool {
         *attempt += 1;

@@ -4,6 +4,7 @@ mod approval;
 mod batches;
 mod control;
 mod instant;
+mod landing;
 mod lock;
 mod ranges;
 mod report;
@@ -15,6 +16,7 @@ pub use approval::{Approved, stale};
 pub use batches::Throttle;
 pub use control::Control;
 use instant::Snapshot;
+pub use landing::{Feed, SourceServer};
 use report::Tally;
 pub use report::{Cascade, Explained, Margin, Report, RowChange, SyncReport, ValueChange};
 
@@ -34,6 +36,9 @@ pub struct Runner<'a> {
     /// Gives the program that copies the sources first, for when they do not stand still.
     copying: Option<&'a dyn Fn() -> Option<&'a Program>>,
     main: &'a mut Connection,
+    feeds: &'a mut [Feed],
+    /// For each sync.
+    arrivals: Vec<landing::Arrival>,
     workers: Vec<Connection>,
     /// The main connection counts as one.
     workers_allowed: usize,
@@ -58,12 +63,19 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(control: &'a Control<'a>, program: &'a Program, main: &'a mut Connection) -> Self {
+    pub fn new(
+        control: &'a Control<'a>,
+        program: &'a Program,
+        main: &'a mut Connection,
+        feeds: &'a mut [Feed],
+    ) -> Self {
         let tallies = vec![Tally::default(); program.syncs.len()];
         Self {
             control,
             program,
             main,
+            feeds,
+            arrivals: vec![landing::Arrival::default(); program.syncs.len()],
             copying: None,
             workers: Vec::new(),
             workers_allowed: control.workers,
@@ -87,14 +99,19 @@ impl<'a> Runner<'a> {
     pub async fn count(mut self) -> Result<Report> {
         let (control, program) = (self.control, self.program);
         self.is_counting = true;
+        control.prepare(self.main, program).await?;
+        if !program.deliveries.is_empty() {
+            self.lock().await?;
+        }
         let counting = async {
-            control.prepare(self.main, program).await?;
             self.steps(&program.setup).await?;
+            self.land().await?;
             self.steps(&program.work_setup).await?;
             self.steps(&program.body).await
         };
         let counted = control.until_stopped(counting).await.unwrap_or_else(|error| self.abandon(error));
         self.clean_up().await;
+        self.drop_landed().await;
         let refusal = self.refusal.take();
         let report = self.finish(false).await;
         match (counted, refusal) {
@@ -114,6 +131,7 @@ impl<'a> Runner<'a> {
             self.roll_back().await;
         }
         self.clean_up().await;
+        self.drop_landed().await;
         outcome = outcome.and(self.unmake_targets().await);
         if outcome.is_ok() {
             let after =
@@ -130,6 +148,7 @@ impl<'a> Runner<'a> {
         let program = self.program;
         self.steps(&program.pre_sql).await?;
         self.steps(&program.setup).await?;
+        self.land().await?;
         self.choose_way().await?;
         let mut attempt = 0;
         loop {
@@ -244,6 +263,7 @@ impl<'a> Runner<'a> {
         {
             connection.close().await;
         }
+        self.tallies.iter_mut().zip(&self.arrivals).for_each(|(tally, arrival)| arrival.add_to(tally));
         let syncs = self
             .tallies
             .into_iter()

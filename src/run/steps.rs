@@ -118,11 +118,17 @@ impl Runner<'_> {
             Cause::DefaultDeleteLimit if brings_nothing && guard.ceiling.is_some() => Some(
                 "the source has nothing that the target lacks: check that they are not swapped. If these rows should go, set `max_deletes`",
             ),
+            Cause::CutFile => {
+                Some("if the file is whole, end it with a line break, or set `final_newline: false` under `source`")
+            }
             Cause::DefaultDeleteLimit => Some("if that is what you want, pass --allow-mass-delete"),
         }
     }
 
     fn refuse(&mut self, step: &Step, guard: &Guard, refusal: &str) -> Result<()> {
+        if guard.cause == Cause::CutFile && step.sync.is_some_and(|sync| !self.arrivals[sync].ends_mid_line) {
+            return Ok(());
+        }
         let mut error =
             Error::new(ErrorKind::Refused, self.main.secrets.hide(refusal.trim_start_matches(REFUSAL_PREFIX)));
         error.help = self.advice(step, guard).map(str::to_owned);

@@ -1,6 +1,9 @@
 //! The tables that are known, and how a name in a spec finds one.
 
-use std::{collections::HashMap, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 
 use indexmap::IndexMap;
 
@@ -23,6 +26,10 @@ pub struct Catalog {
     /// Read only if the spec may use any.
     pub bodies: Bodies,
     pub origin: Origin,
+    /// The schemas that are files attached to an embedded database.
+    pub attached: Vec<String>,
+    /// The server's, where an engine lists them. Read only for a source on another server.
+    pub collations: HashSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -43,6 +43,9 @@ pub enum Narrowed {
 }
 
 impl Column {
+    pub const SHAPES: [&str; 6] = ["point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon"];
+    pub const COLLECTIONS: [&str; 2] = ["geomcollection", "geometrycollection"];
+
     pub fn named(name: impl Into<String>) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
@@ -91,6 +94,17 @@ impl Column {
     /// The first word of its type, in lower case.
     pub fn type_name(&self) -> String {
         self.declared.split(['(', ' ']).next().unwrap_or_default().to_lowercase()
+    }
+
+    pub fn is_json(&self) -> bool {
+        matches!(self.narrowed, Some(Narrowed::Json))
+            || self.kind == Kind::Json
+            || ["json", "jsonb"].contains(&self.type_name().as_str())
+    }
+
+    pub fn is_spatial(&self) -> bool {
+        let name = self.type_name();
+        name == "geometry" || Self::SHAPES.iter().chain(&Self::COLLECTIONS).any(|shape| *shape == name)
     }
 
     /// The numbers in the parentheses of its type.

@@ -1,6 +1,6 @@
 //! A table with its indexes, and the foreign keys between tables.
 
-use super::{Catalog, Column, TableName, Trigger, find_column};
+use super::{Catalog, Column, TableName, Trigger, find_column, same_name};
 use crate::{
     dialect::Dialect,
     sql::{Relation, RowId, Rows, TableRef},
@@ -104,6 +104,11 @@ impl Table {
 
     pub fn column(&self, name: &str) -> Option<&Column> {
         find_column(&self.columns, name)
+    }
+
+    /// Whether it is one of the user's tables or views in `schema`. A partition is part of another.
+    pub fn is_listed_in(&self, schema: &str) -> bool {
+        same_name(&self.name.schema, schema) && !self.name.name.starts_with("rowsync_") && self.partition_of.is_none()
     }
 
     pub fn reference(&self) -> TableRef {

@@ -12,7 +12,7 @@ pub struct Wanted {
     pub tables: Vec<TableName>,
     /// Tables that subqueries read. Only their columns matter, so their rows and relatives are left alone.
     pub consulted: Vec<TableName>,
-    /// Every table of these schemas.
+    /// Every table of these schemas. An empty name is the connection's own.
     pub schemas: Vec<String>,
     pub queries: Vec<WantedQuery>,
     /// Some SQL of the spec may call a function.
@@ -30,7 +30,10 @@ impl Catalog {
     /// The wanted tables and their relatives.
     pub fn needed(&self, wanted: &Wanted, dialect: &Dialect) -> IndexSet<TableName> {
         let resolve = |name: &TableName| self.resolve(name, dialect).ok().flatten();
-        let is_listed = |name: &&TableName| wanted.schemas.iter().any(|schema| same_name(schema, &name.schema));
+        let is_in = |name: &TableName, schema: &String| {
+            same_name(self.search_path.first().filter(|_| schema.is_empty()).unwrap_or(schema), &name.schema)
+        };
+        let is_listed = |name: &&TableName| wanted.schemas.iter().any(|schema| is_in(name, schema));
         let roots: Vec<_> =
             wanted.tables.iter().filter_map(resolve).chain(self.names.iter().filter(is_listed)).collect();
         self.with_relatives(&roots).into_iter().chain(wanted.consulted.iter().filter_map(resolve)).cloned().collect()

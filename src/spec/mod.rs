@@ -8,7 +8,11 @@ mod secrets;
 mod values;
 mod variables;
 
-use std::{io::Read, path::Path, sync::Arc};
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use miette::NamedSource;
 use serde_yaml::Value;
@@ -78,6 +82,11 @@ impl Spec {
         Path::new(self.file.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// Where a file is that the spec names.
+    pub(crate) fn path_of(&self, file: &str) -> PathBuf {
+        Path::new(self.file.name()).with_file_name("").join(file)
+    }
+
     /// Covers the text with its passwords hidden, so the hash reveals nothing about them.
     pub(crate) fn hash(&self) -> String {
         short_hash(self.file.inner(), 12)
@@ -90,7 +99,10 @@ impl Spec {
     /// Whether the value of this variable must not be shown or stored.
     pub(crate) fn is_secret(&self, variable: &str) -> bool {
         let is_from_environment = self.document.vars.get(variable).and_then(Scalar::environment_name).is_some();
-        is_from_environment || secrets::is_secret(variable, &self.url_passwords)
+        let source_urls = self.document.syncs.iter().flat_map(|sync| &sync.source_url);
+        let is_url =
+            self.document.url.iter().chain(source_urls).any(|url| url.starts_with(&format!("${{{variable}}}")));
+        is_from_environment || is_url || secrets::is_secret(variable, &self.url_passwords)
     }
 
     /// Attaches the line that the error's path names.
@@ -179,15 +191,19 @@ fn fold_case(node: &mut Value, key: &str) -> Result<()> {
 }
 
 fn apply_defaults(tree: &mut Value) {
-    let Some(defaults) = tree.get("defaults").and_then(Value::as_mapping).cloned() else { return };
+    let mut defaults = tree.get("defaults").and_then(Value::as_mapping).cloned().unwrap_or_default();
+    if let Some(url) = tree.get("source_url") {
+        defaults.entry("source_url".into()).or_insert_with(|| url.clone());
+    }
     let syncs = match tree.get_mut("syncs") {
         Some(Value::Sequence(syncs)) => syncs.as_mut_slice(),
         Some(sync) => std::slice::from_mut(sync),
         None => return,
     };
     for sync in syncs.iter_mut().filter_map(Value::as_mapping_mut) {
+        let has_file = sync.get("source").is_some_and(|source| source.get("file").is_some());
         // Masks add up, and only those of a sync's own must find their columns.
-        for (key, value) in defaults.iter().filter(|(key, _)| *key != "mask") {
+        for (key, value) in defaults.iter().filter(|(key, _)| *key != "mask" && !(has_file && *key == "source_url")) {
             sync.entry(key.clone()).or_insert_with(|| value.clone());
         }
     }

@@ -12,6 +12,8 @@ use super::values::{Limit, List, Lookback, Period, Scalar, Short, Shorthand, Tex
 pub struct Document {
     /// The database, unless --url is given. `${NAME}` reads --var, vars, then the environment.
     pub url: Option<Text>,
+    /// The server of every source that names no other.
+    pub source_url: Option<Text>,
     /// Values for `:name` in SQL fragments and for `${name}` in the URL and in table names.
     pub vars: IndexMap<String, Scalar>,
     /// Sync keys for every sync that lacks its own.
@@ -33,6 +35,10 @@ pub struct SyncSpec {
     pub name: Option<Text>,
     /// The rows to follow.
     pub source: Option<Short<SourceSpec>>,
+    /// The server that has the source, if that is not the target's. `${NAME}` works as in `url`.
+    pub source_url: Option<Text>,
+    /// For `source: schema.*`: the tables to leave out, as names or with `*` and `?`.
+    pub except: List<Text>,
     /// The table to change.
     pub target: Option<Short<TargetSpec>>,
     /// What happens to new, known and missing rows.
@@ -103,6 +109,23 @@ pub struct SyncSpec {
     pub strategy: Option<Strategy>,
     /// Accept a target that cannot roll back, such as a MyISAM table.
     pub allow_non_transactional: bool,
+    /// Its position in the spec's own list, once whole schemas have become several syncs.
+    #[serde(skip)]
+    pub position: Option<usize>,
+    /// The `mask` of the whole schema that it comes from.
+    #[serde(skip)]
+    pub schema_mask: IndexMap<String, Text>,
+}
+
+impl SyncSpec {
+    pub fn file(&self) -> Option<&Text> {
+        self.source.as_ref()?.file.as_ref()
+    }
+
+    /// Whether its rows have to be brought to the target's server.
+    pub fn has_outside_source(&self) -> bool {
+        self.source_url.is_some() || self.file().is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -192,12 +215,24 @@ pub enum NewColumns {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct SourceSpec {
-    /// A table or view.
+    /// A table or view, or `schema.*` for each table of a schema.
     pub table: Option<Text>,
     /// Shards, with ranges such as `orders_{00..15}`.
     pub tables: Option<List<Text>>,
     /// Any SELECT.
     pub query: Option<Text>,
+    /// A CSV file, relative to the spec, or `-` for standard input. It may end in `.gz`.
+    pub file: Option<Text>,
+    /// The character between a file's cells. Default: a comma.
+    pub delimiter: Option<Text>,
+    /// A file's encoding, such as gbk or windows-1252. Default: UTF-8.
+    pub encoding: Option<Text>,
+    /// How many lines stand above a file's header.
+    pub skip_rows: Option<u64>,
+    /// Whether a file's first row names its columns. Default: true.
+    pub header: Option<bool>,
+    /// Whether a whole file ends with a line break, so that one without deletes nothing. Default: true.
+    pub final_newline: Option<bool>,
     /// A filter over source columns.
     #[serde(rename = "where")]
     pub filter: Option<Text>,
@@ -255,7 +290,7 @@ pub struct TrackSpec {
     /// Marks a soft delete.
     pub deleted_flag: Option<Short<FlagSpec>>,
     /// For history: when a version opened.
-    pub valid_from: Option<Text>,
+    pub valid_from: Option<Short<ValidFromSpec>>,
     /// For history: when a version closed.
     pub valid_to: Option<Short<ValidToSpec>>,
     /// For history: marks the open version.
@@ -288,6 +323,14 @@ pub struct FlagSpec {
     /// Default: 0.
     #[serde(alias = "false")]
     pub no: Option<Scalar>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ValidFromSpec {
+    pub column: Text,
+    /// A source column or an SQL expression that tells the time. Default: the clock.
+    pub from: Option<Text>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -362,7 +405,7 @@ macro_rules! shorthand {
     )*};
 }
 shorthand!(SourceSpec => table, TargetSpec => table, FieldSpec => from, FlagSpec => column,
-    ValidToSpec => column, OpSpec => column, WatermarkSpec => column);
+    ValidFromSpec => column, ValidToSpec => column, OpSpec => column, WatermarkSpec => column);
 
 impl Shorthand for BackupSpec {
     fn expand(value: Scalar) -> Result<Self, String> {

@@ -6,6 +6,8 @@ SELECT table_schema, table_name, table_type = 'VIEW',
        IF(engine IN ('MyISAM', 'MEMORY', 'MRG_MYISAM', 'MRG_MyISAM', 'Aria', 'CSV', 'ARCHIVE', 'FEDERATED'), engine, NULL)
 FROM information_schema.tables
 WHERE table_schema IN ({{ schemas }})
+{% elif part == "collations" %}
+SELECT collation_name FROM information_schema.collations
 {% elif part == "foreign_keys" %}
 SELECT k.constraint_name, k.table_schema, k.table_name, k.column_name,
        k.referenced_table_schema, k.referenced_table_name, k.referenced_column_name, r.delete_rule, r.update_rule

@@ -3,6 +3,8 @@
 SELECT 'main'
 {% elif part == "names" %}
 SELECT 'main', name, type = 'view', NULL FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!'
+{% elif part == "attached" %}
+SELECT name, file FROM pragma_database_list WHERE name NOT IN ('main', 'temp') AND file <> ''
 {% elif part == "foreign_keys" %}
 SELECT k.id, 'main', m.name, k."from", 'main', k."table", k."to", k.on_delete, k.on_update
 FROM sqlite_master AS m, pragma_foreign_key_list(m.name) AS k

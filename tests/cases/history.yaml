@@ -141,3 +141,52 @@ changes-within-a-day-make-one-version:
     - sql: insert into s values (1, 3);
       run: {inserted: 1}
       rows: {"select v, case when closed is null then 1 else 0 end from t where id = 1 order by opened": [[0, 0], [3, 1]]}
+
+business-time-opens-closes-and-amends:
+  setup: |
+    create table s (id int primary key, city varchar(9), moved date);
+    create table t (id int, city varchar(9), since date, upto date);
+    insert into s values (1, 'Oslo', '2005-01-01'), (2, 'Rome', '2004-01-01');
+  sync: {mode: history, key: id, track: {valid_from: {column: since, from: moved}, valid_to: upto}}
+  steps:
+    - run: {inserted: 2}
+    - sql: update s set city = 'Lima', moved = '2006-06-01' where id = 1;
+      run: {updated: 1}
+    - sql: update s set city = 'Cusco' where id = 1;
+      run: {updated: 1}
+      rows: {select * from t where id = 1 order by since: [[1, Oslo, '2005-01-01', '2006-06-01'], [1, Cusco, '2006-06-01', null]]}
+    - sql: update s set moved = '2001-01-01' where id = 1;
+      run: {}
+    - sql: update s set city = 'Bern' where id = 1;
+      run: {exit: 3, says: 2001-01-01 is older than the latest version}
+    - sql: update s set moved = null where id = 1;
+      run: {exit: 3, says: since is NULL}
+
+business-time-of-a-key-that-returns:
+  setup: |
+    create table s (id int primary key, city varchar(9), moved date);
+    create table t (id int, city varchar(9), since date, upto date);
+    insert into s values (1, 'Oslo', '2005-01-01'), (2, 'Rome', '2004-01-01'), (3, 'Kyiv', '2999-01-01'), (4, 'Graz', '2004-01-01');
+  sync: {mode: history, key: id, track: {valid_from: {column: since, from: moved}, valid_to: upto}}
+  steps:
+    - run: {inserted: 4}
+    - sql: delete from s where id < 4;
+      run: {deleted: 3}
+      rows: {select id from t where upto >= since order by id: [[1], [2], [3]]}
+    - sql: insert into s values (1, 'Oslo', '2005-01-01'), (2, 'Pisa', '2010-01-01');
+      run: {inserted: 2}
+      rows:
+        select * from t where id < 3 order by id, since: [[1, Oslo, '2005-01-01', null], [2, Rome, '2004-01-01', '2010-01-01'], [2, Pisa, '2010-01-01', null]]
+
+an-outdated-version-is-rejected:
+  setup: |
+    create table s (id int primary key, city varchar(9), moved date);
+    create table t (id int, city varchar(9), since date, upto date);
+    insert into t values (1, 'Oslo', '2005-01-01', null), (2, 'Rome', '2005-01-01', null);
+    insert into s values (1, 'Lima', '2004-01-01'), (2, 'Pisa', '2006-01-01');
+  sync: {mode: history, key: id, track: {valid_from: {column: since, from: moved}, valid_to: upto}, reject: {into: rejects, max: 1}, backup: true}
+  steps:
+    - run: {updated: 1, rejected: 1}
+      rows: {select city from t where upto is null order by id: [[Oslo], [Pisa]]}
+    - undo: {updated: 1, deleted: 1}
+      rows: {select city from t where upto is null order by id: [[Oslo], [Rome]]}

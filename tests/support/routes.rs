@@ -6,6 +6,9 @@ use crate::support::{Client, Database, statements_of};
 
 pub const ROUTES: [&str; 10] =
     ["run", "staged", "script", "staged-script", "statements", "offline", "procedure", "single", "plain", "saved"];
+/// `run` with the sources behind a `source_url`: the same database, or a copy of the case on another engine.
+#[allow(dead_code)]
+pub const OUTSIDE_ROUTES: [&str; 2] = ["remote", "foreign"];
 /// Parts the checks from the writes, as the route `plain` prints them.
 const THEN: &str = "-- then\n";
 
@@ -40,7 +43,7 @@ impl Route<'_> {
     }
 
     pub fn is_printed(&self) -> bool {
-        !["run", "staged", "saved"].contains(&self.name)
+        !["run", "staged", "saved", "remote", "foreign"].contains(&self.name)
     }
 
     pub fn options(&self, given: &Options) -> Options {

@@ -10,12 +10,14 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use minijinja::context;
 
-use super::{Connection, Row};
+use super::{Address, Connection, Row};
 use crate::{
     dialect::{Can, Dialect},
     emit::Printer,
     error::{Error, Result},
-    schema::{Catalog, Column, ColumnDefault, ForeignKey, Kind, Origin, Table, TableName, Wanted, find_column},
+    schema::{
+        Catalog, Column, ColumnDefault, ForeignKey, Kind, Origin, Table, TableName, Wanted, find_column, same_name,
+    },
     sql::{Query, RowId, quoted_name, text_literal, word},
 };
 use rows::name_at;
@@ -81,6 +83,45 @@ impl Catalog {
             catalog.queries.insert(query.key.clone(), described.map_err(|error| error.message));
         }
         Ok(catalog)
+    }
+
+    pub async fn read_collations(&mut self, connection: &mut Connection, printer: &Printer) -> Result<()> {
+        let rows = Queries { connection, printer, dialect: &printer.dialect }.fetch("collations", &[], &[]).await?;
+        self.collations = rows.iter().map(|row| row.text(0).to_owned()).collect();
+        Ok(())
+    }
+
+    /// Adds the wanted tables of the files that are attached to an embedded database.
+    pub async fn read_attached(
+        &mut self,
+        connection: &mut Connection,
+        printer: &Printer,
+        wanted: &Wanted,
+    ) -> Result<()> {
+        for row in (Queries { connection, printer, dialect: &printer.dialect }).fetch("attached", &[], &[]).await? {
+            let schema = row.text(0);
+            let may_be_there = |name: &&TableName| {
+                name.schema.is_empty() && !self.names.alike(&name.name).any(|_| true) || same_name(&name.schema, schema)
+            };
+            let tables = wanted.tables.iter().chain(&wanted.consulted).filter(may_be_there);
+            let tables = tables.map(|name| TableName { schema: String::new(), name: name.name.clone() }).collect();
+            let schemas = wanted.schemas.iter().filter(|name| same_name(name, schema)).map(|_| "main".into()).collect();
+            let mut file = Connection::open(&Address::sqlite(row.text(1).into())).await?;
+            let own = Self::read(&mut file, printer, &Wanted { tables, schemas, ..Wanted::default() }).await?;
+            file.close().await;
+            for table in own.tables.values() {
+                let name = TableName { schema: schema.to_owned(), name: table.name.name.clone() };
+                self.add(Table { name, ..Table::clone(table) }.into());
+            }
+            self.search_path.push(schema.to_owned());
+            self.attached.push(schema.to_owned());
+        }
+        Ok(())
+    }
+
+    /// The columns of a query, as the server tells them.
+    pub async fn describe(connection: &mut Connection, printer: &Printer, query: &str) -> Result<Vec<Column>> {
+        Queries { connection, printer, dialect: &printer.dialect }.describe(query).await
     }
 
     fn set_foreign_keys(&mut self, keys: &[ForeignKey], wanted: &Wanted, dialect: &Dialect) {

@@ -2,9 +2,12 @@
 
 use super::Changes;
 use crate::{
-    plan::source::{Detail, S},
+    plan::{
+        source::{Detail, S},
+        values::show,
+    },
     spec::Mode,
-    sql::{Expr, RowId, Select, all, case},
+    sql::{Expr, RowId, Select, all, any, case, message},
 };
 
 impl Changes<'_> {
@@ -19,8 +22,21 @@ impl Changes<'_> {
         let faults = judging
             .orphan_reasons(row)
             .into_iter()
+            .chain(self.is_outdated(row))
             .chain(self.rejects_clashes().then(|| judging.clash_reasons(row)).into_iter().flatten());
         faults.map(|(is_faulty, reason)| (all(is_upsert.iter().cloned().chain([is_faulty])), reason)).collect()
+    }
+
+    /// In business time: a condition that the incoming `row` would open a version before the last one, and that in words.
+    pub fn is_outdated(self, row: RowId) -> Option<(Expr, Expr)> {
+        let (target, start, stored) = (self.target, self.target.business_time()?, RowId::fresh("v"));
+        let versions =
+            || target.aliased(stored).rows().filter(self.source.same_key(row, stored)).filter(target.in_scope(stored));
+        let later = versions().filter([stored.column(&start.name).above(row.column(&start.name))]);
+        let same = versions().filter(target.is_open(stored)).filter([any(self.source.differs(row, stored)).not_true()]);
+        let shown = show(self.cx.dialect, &row.column(&start.name), &start.kind);
+        let reason = message![format!("{} ", start.name), shown, " is older than the latest version"];
+        Some((all([later.exists(), same.not_exists()]), reason))
     }
 
     /// Whether a clash is a bad row depends on the target, so direct writes would change the answer as they go.

@@ -1,6 +1,6 @@
 //! Guards over the new and changed rows.
 
-use super::{HELD_OUTSIDE, LANDS_OUTSIDE, bad_row};
+use super::{HELD_OUTSIDE, LANDS_OUTSIDE, bad_row, shortened};
 use crate::{
     dialect::Can,
     plan::{
@@ -14,8 +14,8 @@ use crate::{
 };
 
 pub fn all_of(changes: Changes) -> Vec<Step> {
-    let single =
-        [ownership, owned_deletes, required_values, update_limit, parents, fixed_identity].map(|guard| guard(changes));
+    let single = [ownership, owned_deletes, required_values, update_limit, parents, outdated, fixed_identity]
+        .map(|guard| guard(changes));
     single
         .into_iter()
         .flatten()
@@ -92,8 +92,7 @@ fn reject_limit(changes: Changes) -> Vec<Step> {
     let (Some(reject), Some((rejected, reason))) = (&changes.sync.reject, changes.rejected(Detail::Reason)) else {
         return Vec::new();
     };
-    // OceanBase cannot put a stored long text into a variable.
-    let reason = changes.cx.spell.cut.of([&reason, &number(500)]);
+    let reason = shortened(changes, &reason);
     let example = rejected.column(call("MIN", [reason])).scalar().or_else("");
     let words = format!(" rows do not fit, more than reject.max ({}). One of them: ", reject.max);
     let refusal = changes.refusal(message![COUNTED.own("n"), words, example]);
@@ -119,6 +118,13 @@ fn parents(changes: Changes) -> Option<Step> {
             .guard("Refuse a row without a parent", judged.filter([reason.is_not_null()]), bad_row(changes, reason))
             .needs(&ops),
     )
+}
+
+fn outdated(changes: Changes) -> Option<Step> {
+    let ops = copying_ops(changes).filter(|_| changes.sync.reject.is_none())?;
+    let (is_outdated, reason) = changes.is_outdated(S)?;
+    let rows = changes.changed(&ops).filter([is_outdated]);
+    Some(changes.guard("Refuse a version that is older than the latest", rows, bad_row(changes, reason)).needs(&ops))
 }
 
 /// The values of `unique` that several of the rows with `ops` have, as `S`.

@@ -8,7 +8,7 @@ pub mod source;
 pub mod written;
 
 use super::{changes::Changes, source::S};
-use crate::sql::{Expr, message};
+use crate::sql::{Expr, message, number};
 
 const HELD_OUTSIDE: &str = "a source row has the key of a row outside target.where: ";
 const LANDS_OUTSIDE: &str = "a source row would land outside target.where: ";
@@ -16,4 +16,9 @@ const LANDS_OUTSIDE: &str = "a source row would land outside target.where: ";
 /// What to say of the row `S`, which `reject` would have set aside.
 fn bad_row(changes: Changes, reason: Expr) -> Expr {
     message![reason, " (row with ", changes.source.show_key(S), "). Correct it, or set reject"]
+}
+
+/// OceanBase cannot put a stored long text into a variable.
+fn shortened(changes: Changes, reason: &Expr) -> Expr {
+    changes.cx.spell.cut.of([reason, &number(500)])
 }

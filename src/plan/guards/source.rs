@@ -1,6 +1,6 @@
 //! Guards that need only the source.
 
-use super::bad_row;
+use super::{bad_row, shortened};
 use crate::{
     plan::{
         COUNTED, Cause, Guard, Op, Sharing, Step,
@@ -41,6 +41,7 @@ fn fitting_values(changes: Changes) -> Option<Step> {
     changes.source.misfit_reason().filter(|_| changes.sync.reject.is_none())?;
     let reason = S.own("rowsync_reason");
     let rows = changes.source.rows(S, Detail::Reason).filter([reason.is_not_null()]);
+    let reason = if changes.source.copy.is_some() { shortened(changes, &reason) } else { reason };
     Some(changes.guard(
         format!("Refuse a value that does not fit {}", changes.target.label()),
         rows,
@@ -76,6 +77,18 @@ pub(super) fn distrusts_empty(changes: Changes) -> bool {
     changes.looks_for_missing()
         && changes.applies(Op::Delete)
         && changes.sync.spec.min_source_rows.map_or(!changes.cx.settings.allow_mass_delete, |least| least > 0)
+}
+
+/// A file that is cut inside a row's last cell differs from a whole one only by its last line break.
+pub fn whole_file(changes: Changes) -> Option<Step> {
+    let source = changes.sync.spec.source.as_ref().filter(|source| source.final_newline != Some(false))?;
+    source.file.as_ref().filter(|_| changes.looks_for_missing() && changes.applies(Op::Delete))?;
+    let reason = format!(
+        "the last line of {} has no line break, so the file may be cut off, and rows would go",
+        changes.source.label()
+    );
+    let guard = Guard::new(Select::default(), changes.refusal(text(reason))).about(Cause::CutFile);
+    Some(guard.step("Refuse to delete by a file that may be cut off").needs(&[Op::Delete]))
 }
 
 /// It follows the scan, so that it also catches a source that is emptied during the scan.

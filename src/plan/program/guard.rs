@@ -22,6 +22,8 @@ pub enum Cause {
     EmptySource,
     /// The limit on deletes that holds without `max_deletes`.
     DefaultDeleteLimit,
+    /// It counts only if the file turns out to end in the middle of a line.
+    CutFile,
 }
 
 #[derive(Clone, Debug)]

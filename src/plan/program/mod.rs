@@ -1,11 +1,13 @@
 //! What the planner makes: steps as plain data, each with its purpose and what it touches.
 
+mod delivery;
 mod guard;
 mod ranges;
 mod step;
 
 use std::{collections::BTreeSet, fmt};
 
+pub use delivery::*;
 pub use guard::*;
 pub use ranges::{Bounds, Sharing, Split};
 pub use step::*;
@@ -30,6 +32,9 @@ pub struct Program {
     pub pre_sql: Vec<Step>,
     /// DDL, which comes first because it commits on some engines.
     pub setup: Vec<Step>,
+    /// Reads the watermarks that other servers are to go by.
+    pub before_deliveries: Vec<Step>,
+    pub deliveries: Vec<Delivery>,
     /// Makes the work tables anew.
     pub work_setup: Vec<Step>,
     /// The transaction.

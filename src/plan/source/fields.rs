@@ -2,7 +2,7 @@
 
 use super::{OWN, Source, scan::evaluate};
 use crate::{
-    bind::{BoundSync, Field},
+    bind::{BoundSync, FLAW, Field, LINE},
     plan::{
         Context,
         values::{Value, show},
@@ -117,7 +117,15 @@ impl Source<'_> {
         let sync = self.sync;
         let others = self.misfits(sync.fields.iter().filter(|field| !sync.is_key(field)));
         let is_delete = sync.op.as_ref().filter(|_| !others.is_empty()).map(|op| (self.op_is(&op.delete), null()));
-        let branches: Vec<_> = self.misfits(sync.key_fields()).into_iter().chain(is_delete).chain(others).collect();
+        let landing = sync.source.landing.as_ref();
+        let flaw =
+            landing.filter(|landing| landing.can_be_flawed()).map(|_| (OWN.own(FLAW).is_not_null(), OWN.own(FLAW)));
+        let branches = flaw.into_iter().chain(self.misfits(sync.key_fields())).chain(is_delete).chain(others);
+        let placed = |(is_bad, reason): (Expr, Expr)| match landing.is_some_and(|landing| landing.outside.is_file) {
+            true => (is_bad, message!["line ", OWN.own(LINE), ": ", reason]),
+            false => (is_bad, reason),
+        };
+        let branches: Vec<_> = branches.map(placed).collect();
         (!branches.is_empty()).then(|| case(branches, None))
     }
 

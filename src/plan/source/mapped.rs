@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Extent, Needs, OWN, Source, scan::evaluate};
 use crate::{
-    bind::Field,
+    bind::{Field, LINE},
     dialect::Can,
     plan::values::show,
     schema::{Kind, find_column},
@@ -97,6 +97,8 @@ impl Source<'_> {
             true => self.sync.fields.iter().flat_map(|field| field.value.columns()).unique().collect_vec(),
             false => source.columns.iter().map(|column| column.name.as_str()).collect(),
         };
+        let line = source.landing.iter().filter(|landing| landing.outside.is_file).map(|_| LINE);
+        let names = line.chain(names);
         let member = |name: &str| {
             let value = OWN.column(name);
             // Where text has character sets, JSON takes neither another set nor bytes.
@@ -112,9 +114,7 @@ impl Source<'_> {
             };
             spell.row_member.of([&text(name), &value])
         };
-        spell
-            .row_text
-            .of([&Node::List(spell.row_separator.text().into(), names.into_iter().map(member).collect()).into()])
+        spell.row_text.of([&Node::List(spell.row_separator.text().into(), names.map(member).collect()).into()])
     }
 
     /// Every row that this run reads and that wins its key, as `id`.

@@ -12,7 +12,7 @@ pub use copy::{Filling, SourceCopy, mark_column};
 pub use fields::field_values;
 pub use mapped::Detail;
 pub use reads::{Reads, mark_variable};
-pub use scan::{Extent, Needs, OWN};
+pub use scan::{Extent, Needs, OWN, own_rows};
 
 use super::{Context, values::Value};
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// The incoming row in a statement that compares or writes.
-pub const S: RowId = RowId::known("s");
+pub const S: RowId = super::target::INCOMING;
 
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
@@ -43,6 +43,9 @@ impl<'a> Source<'a> {
     }
 
     pub fn label(self) -> String {
+        if let Some(landing) = &self.sync.source.landing {
+            return landing.outside.label();
+        }
         match &self.sync.source.shards[..] {
             [] => "the query".into(),
             shards => self.cx.labels(shards.iter().map(|shard| &shard.table.name)),

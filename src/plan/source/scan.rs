@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::Source;
 use crate::{
-    bind::{BoundSync, Fragment},
+    bind::{self, BoundSync, Fragment, Landing},
     dialect::Can,
     plan::values::{embed, embed_plain},
     schema::Column,
@@ -61,35 +61,43 @@ pub fn evaluate(sync: &BoundSync, fragment: &Fragment) -> Expr {
     }
 }
 
+/// `rows` under the name by which the user's SQL knows the source.
+fn as_own(source: &bind::Source, rows: Rows) -> Select {
+    let name = source.as_written().shards.first().map_or("q", |shard| &shard.table.name.name);
+    Relation { rows, id: OWN, known_as: Some(name.into()) }.rows()
+}
+
+/// One shard's rows, or the query's, after the filter and the masks. `given` stands in for the shard's table.
+pub fn own_rows(source: &bind::Source, shard: usize, given: Option<Rows>) -> Select {
+    let is_named = source.fragments().any(|sql| sql.names_owner) || source.landing.is_some();
+    let (rows, label) = match (&source.query, source.shards.get(shard)) {
+        (_, Some(shard)) if is_named || given.is_some() => {
+            (as_own(source, given.unwrap_or(Rows::Table(shard.table.reference()))), text(&shard.label))
+        }
+        (_, Some(shard)) => (Relation::itself(shard.table.reference(), OWN).rows(), text(&shard.label)),
+        (query, None) => {
+            (as_own(source, Rows::Query(Query::Given(query.as_ref().map_or_else(null, embed_plain)))), null())
+        }
+    };
+    let is_selected = source.selector.iter().map(|(column, variable)| OWN.column(column).equals(variable));
+    let on_own_row = |fragment| embed(fragment, |name| OWN.column(name), &label);
+    let rows = rows.filter(is_selected).filter(source.filter.iter().map(on_own_row));
+    if source.masks.is_empty() {
+        return rows;
+    }
+    let seen = |Column { name, .. }: &Column| {
+        source.mask_of(name).map_or_else(|| OWN.column(name), on_own_row).named(Name::new(name))
+    };
+    as_own(source, Rows::Query(rows.columns(source.columns.iter().map(seen)).into()))
+}
+
 impl Source<'_> {
-    /// `rows` under the name by which the user's SQL knows the source.
     fn as_own(self, rows: Rows) -> Select {
-        let name = self.sync.source.shards.first().map_or("q", |shard| &shard.table.name.name);
-        Relation { rows, id: OWN, known_as: Some(name.into()) }.rows()
+        as_own(&self.sync.source, rows)
     }
 
-    /// One shard's rows, or the query's, after the filter and the masks.
     pub fn shard_rows(self, shard: usize) -> Select {
-        let source = &self.sync.source;
-        let is_named =
-            source.filter.iter().chain(source.masks.iter().map(|mask| &mask.value)).any(|sql| sql.names_owner);
-        let (rows, label) = match (&source.query, source.shards.get(shard)) {
-            (_, Some(shard)) if is_named => (self.as_own(Rows::Table(shard.table.reference())), text(&shard.label)),
-            (_, Some(shard)) => (Relation::itself(shard.table.reference(), OWN).rows(), text(&shard.label)),
-            (query, None) => {
-                (self.as_own(Rows::Query(Query::Given(query.as_ref().map_or_else(null, embed_plain)))), null())
-            }
-        };
-        let is_selected = source.selector.iter().map(|(column, variable)| OWN.column(column).equals(variable));
-        let on_own_row = |fragment| embed(fragment, |name| OWN.column(name), &label);
-        let rows = rows.filter(is_selected).filter(source.filter.iter().map(on_own_row));
-        if source.masks.is_empty() {
-            return rows;
-        }
-        let seen = |Column { name, .. }: &Column| {
-            source.mask_of(name).map_or_else(|| OWN.column(name), on_own_row).named(Name::new(name))
-        };
-        self.as_own(Rows::Query(rows.columns(source.columns.iter().map(seen)).into()))
+        own_rows(&self.sync.source, shard, None)
     }
 
     fn needed_columns(self, needs: Needs) -> Vec<Expr> {
@@ -104,9 +112,10 @@ impl Source<'_> {
             }
             Needs::Everything => true,
         };
+        let names = sync.source.columns.iter().filter(is_needed).map(|column| column.name.as_str());
         match sync.source.open {
             true => vec![OWN.star()],
-            false => OWN.columns(sync.source.columns.iter().filter(is_needed).map(|column| &column.name)),
+            false => [OWN.columns(names), OWN.columns(sync.source.landing.iter().flat_map(Landing::notes))].concat(),
         }
     }
 

@@ -102,7 +102,13 @@ pub fn mapping(sync: &BoundSync, mark: &Watermark, dialect: &Dialect) -> String 
     lines.extend(
         sync.op.iter().map(|op| format!("{} {} {}", op.column.name, all_quoted(&op.upsert), all_quoted(&op.delete))),
     );
-    lines.extend(sync.source.masks.iter().map(|mask| format!("{} {}", mask.column, mask.value.stored_text(dialect))));
+    lines.extend(
+        sync.source
+            .as_written()
+            .masks
+            .iter()
+            .map(|mask| format!("{} {}", mask.column, mask.value.stored_text(dialect))),
+    );
     lines.extend(sync.target.shard_by.iter().map(|by| by.stored_text(dialect)));
     lines.push(format!(
         "{} {} {} {apply} {}",
@@ -119,10 +125,11 @@ pub fn mapping(sync: &BoundSync, mark: &Watermark, dialect: &Dialect) -> String 
 /// One mark belongs to one sync, source shard and resolved filter. Open variables follow the hash.
 pub fn mark_id(sync: &BoundSync, shard: usize, dialect: &Dialect) -> Expr {
     let target = &sync.table().name;
-    let source = sync.source.shards.get(shard).map(|shard| &shard.table.name);
+    let source = sync.source.as_written().shards.get(shard).map(|shard| &shard.table.name);
     let source = source.map(|table| if table.schema == target.schema { table.name.clone() } else { table.to_string() });
-    let filters: Vec<&Fragment> =
-        sync.source.query.iter().chain(&sync.source.filter).chain(&sync.target.scope).collect();
+    let server = sync.source.landing.iter().map(|landing| &landing.outside).filter(|outside| !outside.is_file);
+    let source = source.into_iter().chain(server.map(|outside| outside.place.clone()));
+    let filters: Vec<&Fragment> = sync.source.as_written().filters().chain(&sync.target.scope).collect();
     let texts = filters.iter().map(|filter| filter.stored_text(dialect));
     let identity = [sync.name.clone(), target.name.clone()].into_iter().chain(source).chain(texts).join("\n");
     let parameters = filters.iter().flat_map(|filter| &filter.parameters);

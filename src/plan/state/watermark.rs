@@ -12,10 +12,11 @@ use crate::{
     plan::{
         Op, Step,
         changes::Changes,
-        source::{Detail, OWN, S, mark_variable},
+        source::{Detail, OWN, Reads, S, mark_variable},
         tables::{Lasting, own_table, with_primary_key},
+        values::sent,
     },
-    schema::Kind,
+    schema::{Kind, find_column},
     spec::Mode,
     sql::*,
 };
@@ -287,8 +288,42 @@ impl Mark<'_> {
     }
 }
 
-/// Sets where each shard's rows are read from.
+/// Whether another server can keep back the rows before the mark, because nothing here needs them, and because
+/// the mark can be read before the transaction.
+fn filters_at_source(changes: Changes) -> bool {
+    let (sync, source) = (changes.sync, changes.source);
+    let Some((landing, mark)) = sync.source.landing.as_ref().zip(sync.watermark.as_ref()) else { return false };
+    let far = find_column(&landing.outside.source.columns, &mark.column.name).filter(|column| column.strict);
+    far.is_some_and(|far| far.kind.is_dated() || matches!(far.kind, Kind::Int { .. } | Kind::Decimal { .. }))
+        && matches!(source.reads, Reads::Since { and_absent: false, .. })
+        && !source.ranks_unread_rows()
+        && !matches!(sync.mode, Mode::Mirror | Mode::History)
+        && sync.spec.min_source_rows.is_none_or(|least| least == 0)
+        && sync.pre_sql.is_empty()
+        && !sync.place.depends_on_earlier
+        && !sync.place.source_waits
+}
+
+/// The steps of `open` that have to come before the rows land.
+pub fn open_early(changes: Changes) -> Vec<Step> {
+    if filters_at_source(changes) { find_starts(changes) } else { Vec::new() }
+}
+
+/// After `open_early`: the value from which another server is to send the rows of `shard`, or no row for all of them.
+pub fn first_to_send(changes: Changes, shard: usize) -> Option<Select> {
+    let mark = marks(changes).nth(shard).filter(|_| filters_at_source(changes))?;
+    let needs_all = any([mark.reads_everything()].into_iter().chain(changes.refresh_is_due()));
+    let since = sent(changes.cx.dialect, &mark.value("since"), &mark.spec.column, true);
+    Some(Select::when([needs_all.negated()]).column(since))
+}
+
+/// Sets where each shard's rows are read from, and notes the next mark.
 pub fn open(changes: Changes) -> Vec<Step> {
+    let starts = if filters_at_source(changes) { Vec::new() } else { find_starts(changes) };
+    starts.into_iter().chain(marks(changes).filter(|_| !changes.cx.only_reads()).map(Mark::note_next)).collect()
+}
+
+fn find_starts(changes: Changes) -> Vec<Step> {
     let is_due = marks(changes).next().zip(changes.refresh_variable()).map(|(mark, variable)| {
         let every = mark.spec.full_refresh_every.filter(|_| mark.has_state());
         let is_stale = every
@@ -299,8 +334,7 @@ pub fn open(changes: Changes) -> Vec<Step> {
             Select::value(is_stale.map_or(number(0), |is_stale| is_stale.as_flag())),
         )
     });
-    let next = marks(changes).filter(|_| !changes.cx.only_reads()).map(Mark::note_next);
-    is_due.into_iter().chain(marks(changes).map(Mark::find_start)).chain(next).collect()
+    is_due.into_iter().chain(marks(changes).map(Mark::find_start)).collect()
 }
 
 /// Holds each mark at the first row that was rejected.

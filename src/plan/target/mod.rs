@@ -16,6 +16,8 @@ use crate::{
 
 /// The target's row in a statement that compares or writes.
 pub const T: RowId = RowId::known("t");
+/// The source's row beside it.
+pub const INCOMING: RowId = RowId::known("s");
 
 #[derive(Clone, Copy)]
 pub struct Target<'a> {

@@ -2,7 +2,7 @@
 
 use chrono::{Datelike, Days, NaiveDate};
 
-use super::Target;
+use super::{INCOMING, T, Target};
 use crate::{
     bind::Flag,
     dialect::Can,
@@ -19,7 +19,7 @@ fn time_length(precision: u32) -> usize {
     "2000-01-01 00:00:00".len() + if precision > 0 { 1 + precision as usize } else { 0 }
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
     /// `value` as a literal that `column` takes.
     fn literal_for(self, column: &Column, value: &Scalar) -> Expr {
         let literal = match (&column.kind, value) {
@@ -65,6 +65,11 @@ impl Target<'_> {
         Scalar::Text(cut.map_or(open.as_str(), |(kept, _)| kept).into())
     }
 
+    /// `valid_from`, if the source gives it.
+    pub fn business_time(self) -> Option<&'a Column> {
+        self.sync.track.valid_from.as_ref().filter(|_| self.sync.track.has_business_time)
+    }
+
     /// What `op` writes to the tracked columns. For history, `Update` and `Delete` close a version.
     pub fn tracked(self, op: Op) -> Vec<Assignment> {
         let track = &self.sync.track;
@@ -78,14 +83,23 @@ impl Target<'_> {
         let stamp = |column: &Column| Assignment::new(&column.name, self.now_for(column));
         let flag = |flag: &Flag, on: bool| literal(&flag.column, if on { &flag.yes } else { &flag.no });
         let deleted_at = |column| if leaves { stamp(column) } else { literal(column, &Scalar::Null) };
-        let valid_to = |column| if arrives { literal(column, &self.open_marker(column)) } else { stamp(column) };
+        let valid_to = |column: &Column| match self.business_time() {
+            _ if arrives => literal(column, &self.open_marker(column)),
+            Some(start) if leaves => {
+                let (start, now) = (T.column(&start.name), self.now_for(column));
+                let is_to_come = start.above(self.cx.spell.typed.of([&now, &word(&column.declared)]));
+                Assignment::new(&column.name, case([(is_to_come, start)], Some(now)))
+            }
+            Some(start) => Assignment::new(&column.name, INCOMING.column(&start.name)),
+            None => stamp(column),
+        };
         let assignments = [
             track.change_type.as_ref().map(|column| literal(column, label)),
             track.changed_at.as_ref().map(stamp),
             track.created_at.as_ref().filter(|_| op == Op::Insert).map(stamp),
             track.deleted_at.as_ref().filter(|_| arrives || leaves).map(deleted_at),
             track.deleted_flag.as_ref().filter(|_| arrives || leaves).map(|deleted| flag(deleted, leaves)),
-            track.valid_from.as_ref().filter(|_| arrives).map(stamp),
+            track.valid_from.as_ref().filter(|_| arrives && !track.has_business_time).map(stamp),
             track.valid_to.as_ref().map(valid_to),
             track.is_current.as_ref().map(|current| flag(current, arrives)),
         ];

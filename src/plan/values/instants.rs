@@ -48,6 +48,12 @@ impl<'a> Instants<'a> {
         exact.unwrap_or(self.seconds).of([column])
     }
 
+    /// Exact for any column, and slow only where it has to be.
+    pub(super) fn seconds_of_any(self, column: &Expr) -> Expr {
+        let (exact, quick) = (self.seconds_of(column), self.seconds_of_column(column));
+        case((exact != quick).then(|| (self.is_near_clock_change(column), exact)), Some(quick))
+    }
+
     fn seconds_of_column_or_text(self, value: &Expr, may_be_text: bool) -> Expr {
         let of_text = self.dialect.spell.epoch_seconds_of_utc.as_ref().filter(|_| may_be_text);
         let is_text = value.like(format!("%{UTC}"));

@@ -7,14 +7,6 @@ use crate::{
     sql::{Expr, case, null, text, texts, word},
 };
 
-const SHAPES: [&str; 6] = ["point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon"];
-const COLLECTIONS: [&str; 2] = ["geomcollection", "geometrycollection"];
-
-pub(super) fn is_spatial(column: &Column) -> bool {
-    let name = column.type_name();
-    name == "geometry" || SHAPES.iter().chain(&COLLECTIONS).any(|shape| *shape == name)
-}
-
 /// What SQLite makes of a value that is written to a column, by the words in its type.
 #[derive(PartialEq)]
 pub(super) enum Affinity {
@@ -53,7 +45,7 @@ impl Value<'_> {
             // The user's expression may well give the type itself.
             _ if self.of.kind == Kind::Unknown => self.typed_as(to),
             (Some(is_readable), _) => self.read_as_named(to, |value| is_readable.of([value]), why),
-            (_, Some(shape_of)) if is_spatial(to) => {
+            (_, Some(shape_of)) if to.is_spatial() => {
                 let shape = shape_of.of([&self.expr]);
                 self.into_shape(to, &shape, why)
             }
@@ -84,14 +76,15 @@ impl Value<'_> {
     fn into_shape(self, to: &Column, shape: &Expr, why: String) -> Self {
         let name = to.type_name();
         // A query's column is known only as a geometry or as bytes.
-        if self.of.declared.is_empty() && self.of.kind.is_binary() || is_spatial(&self.of) && name == "geometry" {
+        if self.of.declared.is_empty() && self.of.kind.is_binary() || self.of.is_spatial() && name == "geometry" {
             return self;
         }
-        if !is_spatial(&self.of) {
+        if !self.of.is_spatial() {
             return self.inconvertible(why);
         }
-        let is_collection = COLLECTIONS.contains(&name.as_str());
-        let shapes = if is_collection { [&COLLECTIONS, &SHAPES[3..]].concat() } else { vec![name.as_str()] };
+        let is_collection = Column::COLLECTIONS.contains(&name.as_str());
+        let shapes =
+            if is_collection { [&Column::COLLECTIONS, &Column::SHAPES[3..]].concat() } else { vec![name.as_str()] };
         let is_other_shape = shape.is_in(texts(shapes)).negated();
         self.misfit(is_other_shape, why)
     }

@@ -2,7 +2,7 @@
 
 use super::{
     Value,
-    named::{Affinity, affinity, is_spatial},
+    named::{Affinity, affinity},
 };
 use crate::{
     dialect::Can,
@@ -21,8 +21,8 @@ impl Value<'_> {
             value.cast(text)
         };
         self = match &spell.is_utf8 {
-            Some(is_utf8) if self.of.kind.is_binary() || is_spatial(&self.of) => {
-                let bytes = if is_spatial(&self.of) { self.apply(&spell.to_bytes) } else { self };
+            Some(is_utf8) if self.of.kind.is_binary() || self.of.is_spatial() => {
+                let bytes = if self.of.is_spatial() { self.apply(&spell.to_bytes) } else { self };
                 let valid = is_utf8.of([&bytes.expr]);
                 bytes.only_if(valid, "is not UTF-8 text", to_text)
             }

@@ -18,10 +18,15 @@ pub fn closing(changes: Changes, op: Op) -> Vec<Assignment> {
     keeping_stamps(changes.sync.table(), T, changes.target.tracked(op))
 }
 
-/// `valid_from`, if two runs can give it the same value.
-fn coarse_start<'a>(changes: Changes<'a>) -> Option<&'a Column> {
-    let is_coarse = |column: &&Column| matches!(column.kind, Kind::Date | Kind::DateTime { precision: ..6, .. });
-    changes.sync.track.valid_from.as_ref().filter(is_coarse)
+/// `valid_from`, if two runs can give it the same value, and the condition that `T` has the value of this run.
+fn coarse_start<'a>(changes: Changes<'a>) -> Option<(&'a Column, Expr)> {
+    let start = changes.sync.track.valid_from.as_ref()?;
+    let value = match start.kind {
+        _ if changes.sync.track.has_business_time => S.column(&start.name),
+        Kind::Date | Kind::DateTime { precision: ..6, .. } => changes.target.now_for(start),
+        _ => return None,
+    };
+    Some((start, T.column(&start.name).equals(value)))
 }
 
 /// The steps that come before new versions open.
@@ -42,8 +47,7 @@ pub fn changes_to_versions(changes: Changes) -> Vec<Step> {
     if changes.applies(Op::Update) {
         let differing =
             || incoming(&[Op::Update]).filter(target.is_open(T)).filter([any(changes.source.differs(S, T))]);
-        steps.extend(coarse_start(changes).map(|start| {
-            let is_recent = T.column(&start.name).equals(target.now_for(start));
+        steps.extend(coarse_start(changes).map(|(_, is_recent)| {
             write(
                 format!("Amend the versions in {name} that have only just opened"),
                 &[Op::Update],
@@ -59,15 +63,28 @@ pub fn changes_to_versions(changes: Changes) -> Vec<Step> {
         ));
     }
     // Where a key's versions must start at different times, one that opened and closed just now is opened again.
-    let starts_apart = |start: &&Column| table.is_unique_on(&[changes.sync.key_names(), vec![&start.name]].concat());
-    if let Some(start) = coarse_start(changes).filter(starts_apart).filter(|_| changes.applies(Op::Insert)) {
-        let is_recent = T.column(&start.name).equals(target.now_for(start));
+    let starts_apart = |(start, _): &(&Column, Expr)| {
+        target.business_time().is_some() || table.is_unique_on(&[changes.sync.key_names(), vec![&start.name]].concat())
+    };
+    if let Some((_, is_recent)) = coarse_start(changes).filter(starts_apart).filter(|_| changes.applies(Op::Insert)) {
         let picked = incoming(&[Op::Insert]).filter([is_recent, all(target.is_open(T)).not_true()]);
         steps.push(write(
             format!("Reopen the versions in {name} that have only just closed"),
             &[Op::Insert],
             picked,
             whole_row(),
+        ));
+    }
+    // A version that was closed by the clock can reach past the start of the one with which its key returns.
+    let period = target.business_time().zip(changes.sync.track.valid_to.as_ref());
+    if let Some((start, end)) = period.filter(|_| changes.applies(Op::Insert)) {
+        let start = S.column(&start.name);
+        let overlaps = [T.column(&end.name).above(&start), all(target.is_open(T)).not_true()];
+        steps.push(write(
+            format!("End the closed versions in {name} where the next ones start"),
+            &[Op::Insert],
+            incoming(&[Op::Insert]).filter(overlaps),
+            keeping_stamps(table, T, vec![Assignment::new(&end.name, start)]),
         ));
     }
     steps

@@ -8,6 +8,7 @@ use crate::{
     dialect::Can,
     error::{At, Error, Result},
     plan::{Action, Cause, Context, Frame, Op, Step, changes::Changes, source::S},
+    schema::Rule,
     spec::{Limit, Mode},
     sql::*,
 };
@@ -18,11 +19,15 @@ fn refuse(why: &str) -> Error {
 }
 
 /// What takes a session, each with whether this sync has it.
-pub(super) fn obstacles_without_session(cx: &Context, frame: &Frame, sync: &BoundSync) -> [(bool, &'static str); 7] {
+pub(super) fn obstacles_without_session(cx: &Context, frame: &Frame, sync: &BoundSync) -> [(bool, &'static str); 8] {
     let hooks = [&frame.pre_sql, &frame.post_sql, &sync.pre_sql, &sync.post_sql];
     let mut tables = sync.reads.iter().chain([&sync.table().name]).filter_map(|name| cx.catalog.tables.get(name));
     let target = &sync.target;
+    let is_updated = |name: &String| sync.field(name).is_some_and(|field| field.updated && !sync.is_key(field));
+    let mut followers = cx.catalog.foreign_keys.to(&sync.table().name).filter(|key| key.on_update == Rule::Cascade);
+    let may_swap = cx.can(Can::SwapsUniqueValues) && followers.any(|key| key.referenced.iter().any(is_updated));
     [
+        (may_swap, "children would follow two values that swap, and both end at one parent"),
         (!frame.first.is_empty(), "an undo takes several steps"),
         (hooks.iter().any(|hooks| !hooks.is_empty()), "pre_sql and post_sql are statements of their own"),
         (!sync.assertions.is_empty(), "`assert` is tested between the write and the commit"),

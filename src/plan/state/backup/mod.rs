@@ -16,7 +16,7 @@ use super::{
     watermark::{STATE, state_rows},
 };
 use crate::{
-    bind::BoundSync,
+    bind::{BoundSync, own_name},
     error::{Result, bail},
     plan::{
         Action, Context, Fact, Op, Step,
@@ -24,7 +24,7 @@ use crate::{
         links::{Cascade, Fate},
         references::keys_cleared_by_updates,
         source::S,
-        tables::{Lasting, own_name, own_table},
+        tables::{Lasting, own_table},
         values::{Value, differ, same_values},
     },
     schema::{Column, Index, Table},
@@ -138,7 +138,7 @@ impl<'a> Backup<'a> {
         let (types, stored) = (&cx.dialect.own_types, of.columns.iter().filter(|column| !column.generated));
         let shape =
             stored.clone().map(|column| format!("{} {}", column.name, column.declared.to_lowercase())).join(",");
-        let name = own_name(cx, "backup", &of.name, &format!("{}\n{shape}", sync.name));
+        let name = own_name(cx.dialect, "backup", &of.name, &format!("{}\n{shape}", sync.name));
         let mut table = own_table(cx, name, &[("rowsync_run", &types.count), ("rowsync_image", &types.letter)]);
         table.columns.extend(stored.map(|column| column.values_as(&column.name)));
         let indexed = ["rowsync_run".to_owned()].into_iter().chain(key.iter().map(|column| column.name.clone()));
@@ -216,8 +216,7 @@ impl<'a> Backups<'a> {
 
     /// Tells apart the runs whose filters had other variables.
     fn filter_id(&self) -> Option<Expr> {
-        let (source, target) = (&self.sync.source, &self.sync.target);
-        let mut filters = source.query.iter().chain(&source.filter).chain(&target.scope);
+        let mut filters = self.sync.source.as_written().filters().chain(&self.sync.target.scope);
         filters.any(|filter| filter.has_variables).then(|| fingerprint::mark_id(self.sync, 0, self.cx.dialect))
     }
 
