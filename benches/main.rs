@@ -1,6 +1,7 @@
 //! Runs rowsync and its rivals in turns on the same data, checks the rows that each leaves, and prints the times.
 //! `scripts/bench [--engines mysql,postgres] [--rounds N] [SCENARIO...]` sets it all up.
 
+mod outside;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
@@ -62,6 +63,8 @@ struct Scenario {
     result: String,
     rivals: IndexMap<String, String>,
     also: Vec<String>,
+    /// The server that has the source, if that is not the target's.
+    from: Option<String>,
 }
 
 impl Default for Scenario {
@@ -87,12 +90,25 @@ impl Default for Scenario {
             result: "t".into(),
             rivals: [("upsert and delete".into(), "{{ delete() }}{{ upsert() }}".into())].into(),
             also: Vec::new(),
+            from: None,
         }
+    }
+}
+
+impl Scenario {
+    /// Either usual form of a delete can be the faster, so each rival runs with both.
+    fn add_joined_rivals(&mut self) {
+        let deleting = self.rivals.iter().filter(|(_, sql)| sql.contains("{{ delete("));
+        let joined =
+            deleting.map(|(name, sql)| (format!("{name}, joined"), sql.replace("{{ delete(", "{{ joined_delete(")));
+        self.rivals.extend(joined.collect_vec());
     }
 }
 
 struct Bench<'a> {
     db: Database,
+    /// The source's, where that is on another server.
+    far: Option<Database>,
     scenario: &'a Scenario,
     verbose: bool,
 }
@@ -112,10 +128,14 @@ fn timed(command: &mut Command) -> (f64, String) {
 
 impl Bench<'_> {
     fn render(&self, template: &str) -> String {
+        self.render_for(&self.db, template)
+    }
+
+    fn render_for(&self, db: &Database, template: &str) -> String {
         let render = |template: &str, extra: &[[String; 3]]| {
             let mut context = serde_json::json!(self.scenario);
-            context["engine"] = self.db.engine.into();
-            context["numbers"] = self.db.numbers(self.scenario.rows).into();
+            context["engine"] = db.engine.into();
+            context["numbers"] = db.numbers(self.scenario.rows).into();
             context["extra"] = serde_json::json!(extra);
             let text = format!("{}{template}", include_str!("workload.sql"));
             minijinja::Environment::new()
@@ -139,7 +159,8 @@ impl Bench<'_> {
 
     fn spec(&self, more: &str) -> String {
         let Scenario { source, target, mode, sync, spec, .. } = self.scenario;
-        let keys = [&format!("source: {source}, target: {target}, mode: {mode}"), sync, more]
+        let far = self.far.iter().map(|far| format!("source_url: '{}'", far.url)).join("");
+        let keys = [&format!("source: {source}, target: {target}, mode: {mode}"), &far, sync, more]
             .iter()
             .filter(|keys| !keys.is_empty())
             .join(", ");
@@ -228,10 +249,15 @@ impl Bench<'_> {
             }
             "script" => self.by_client(&stdout(&db.rowsync("sql", &self.spec("")).output().unwrap())),
             "dbt" => self.by_dbt(),
+            "dump and load" => return self.by_dump(),
+            "wire" => return self.counting_bytes(|| self.contend("run").0),
+            "loader" => self.by_loader(),
             "pt-table-sync" => {
-                let source = format!("h=127.0.0.1,P={},u=root,A=utf8mb4,D={},t=s", db.value("SELECT @@port"), db.name);
-                timed(Command::new(name).args(["--no-version-check", "--no-check-slave", "--execute", &source, "t=t"]))
-                    .0
+                let table = |db: &Database, table| {
+                    format!("h=127.0.0.1,P={},u=root,A=utf8mb4,D={},t={table}", db.value("SELECT @@port"), db.name)
+                };
+                let tables = [table(self.far.as_ref().unwrap_or(db), "s"), table(db, "t")];
+                timed(Command::new(name).args(["--no-version-check", "--no-check-slave", "--execute"]).args(tables)).0
             }
             rival => {
                 let patience = if db.engine == "oceanbase" {
@@ -239,7 +265,12 @@ impl Bench<'_> {
                 } else {
                     ""
                 };
-                self.by_client(&format!("{patience}\nBEGIN;\n{}\nCOMMIT;", self.render(&self.scenario.rivals[rival])))
+                let isolation =
+                    if db.engine == "postgres" { "" } else { "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;" };
+                self.by_client(&format!(
+                    "{patience}{isolation}\nBEGIN;\n{}\nCOMMIT;",
+                    self.render(&self.scenario.rivals[rival])
+                ))
             }
         };
         (seconds, String::new())
@@ -254,6 +285,7 @@ impl Bench<'_> {
         let (db, scenario) = (&self.db, self.scenario);
         db.execute(&self.render(&format!("{{{{ tables() }}}}{}", scenario.setup)));
         self.analyze(&db.tables());
+        self.prepare_outside();
         if scenario.primed {
             self.contend("run");
         }
@@ -265,7 +297,7 @@ impl Bench<'_> {
                 (!is_tool(name) || db.engine == "mysql") && !arguments.without.iter().any(|left_out| left_out == name)
             })
             .collect_vec();
-        let (mut best, mut wanted) = (IndexMap::<_, (f64, String)>::new(), digest("s"));
+        let (mut timings, mut wanted) = (IndexMap::<_, Vec<(f64, String)>>::new(), digest("s"));
         // The tools take ten times as long, and rewrite the table, so they run once and last.
         let turns =
             itertools::iproduct!(0..arguments.rounds, &contenders).map(|(_, name)| *name).filter(|name| !is_tool(name));
@@ -283,18 +315,21 @@ impl Bench<'_> {
                 "{name} left the wrong rows on {}",
                 db.engine
             );
-            if best.get(name).is_none_or(|known| timing.0 < known.0) {
-                best.insert(name, timing);
-            }
+            timings.entry(name).or_default().push(timing);
         }
-        best
+        let median = |mut all: Vec<(f64, String)>| {
+            all.sort_by(|a, b| a.0.total_cmp(&b.0));
+            all.remove(all.len() / 2)
+        };
+        timings.into_iter().map(|(name, all)| (name, median(all))).collect()
     }
 }
 
 fn main() {
     let arguments = Arguments::parse();
-    let scenarios: IndexMap<String, Scenario> =
+    let mut scenarios: IndexMap<String, Scenario> =
         serde_yaml::from_str(&std::fs::read_to_string("benches/scenarios.yaml").unwrap()).unwrap();
+    scenarios.values_mut().for_each(Scenario::add_joined_rivals);
     println!(
         "| Scenario | Engine | `run` (s) | Memory | Best usual SQL (s) | Ratio | Others (s, and their ratio to the usual SQL) |\n|---|---|---|---|---|---|---|"
     );
@@ -306,7 +341,9 @@ fn main() {
                 && (arguments.engines.is_empty() || arguments.engines.iter().any(|own| own == engine))
         };
         for engine in SERVERS.into_iter().filter(is_chosen) {
-            let bench = Bench { db: Database::new(engine), scenario, verbose: arguments.verbose };
+            let far = SERVERS.into_iter().chain(["second"]).find(|server| scenario.from.as_deref() == Some(server));
+            let bench =
+                Bench { db: Database::new(engine), far: far.map(Database::new), scenario, verbose: arguments.verbose };
             let times = bench.measure(&arguments);
             let usual = scenario
                 .rivals
@@ -320,6 +357,9 @@ fn main() {
                     "writer" => format!("writer's {note}"),
                     "busy" => format!("a busy source {seconds:.3} ({:.2}×, its writer's {note})", usual / seconds),
                     "saved plan" => format!("`plan --out` {note}, `run --plan` {seconds:.3} ({:.2}×)", usual / seconds),
+                    "wire" => {
+                        format!("{note} on the wire, of {}", times.get("dump and load").map_or("?", |dump| &dump.1))
+                    }
                     "offline" => format!("offline `sql` {seconds:.3}"),
                     "pt-table-sync" | "dbt" => format!("{name} {seconds:.1} ({:.1}× `run`)", seconds / run),
                     _ => format!("{name} {seconds:.3} ({:.2}×)", usual / seconds),

@@ -4,9 +4,9 @@ mirror:
   rows: 1000000
   rivals:
     upsert and delete: "{{ delete() }}{{ upsert() }}"
-    upsert and joined delete: "{{ joined_delete() }}{{ upsert() }}"
     three joins: "{{ joined_delete() }}{{ update(copy, differs) }}{{ insert() }}"
   also: [script, plan, saved plan, writer, busy, pt-table-sync, dbt]
+wide: {rows: 1000000, extra: [[seq, int, n], [address, varchar(120), "concat(n, ' Long Street, ', md5(concat(n, 'a')))"]], filler: 8, also: [script]}
 ten-million: {rows: 10000000, on_request: true}
 thousand-rows: {rows: 1000, also: [script, plan]}
 text-key: {rows: 1000000, engines: [mysql], key: [code], extra: [[code, varchar(24) not null, "concat('SKU-', lpad(concat(n * 7, ''), 9, '0'))"]]}
@@ -139,3 +139,21 @@ watermark:
   rivals:
     upsert: "{{ upsert(\"(select * from s where updated >= '2025-01-01')\") }}"
   also: [script, plan]
+two-servers:
+  rows: 1000000
+  engines: [mysql]
+  from: second
+  rivals: {dump and load: ""}
+  also: [wire, pt-table-sync]
+two-servers-ten-million: {rows: 10000000, engines: [mysql], from: second, rivals: {}, on_request: true}
+two-servers-first-load: {rows: 1000000, engines: [mysql], from: second, reset: truncate table t;, rivals: {dump and load: ""}, also: [batched]}
+mysql-to-oceanbase: {rows: 1000000, engines: [oceanbase], from: second, rivals: {dump and load: ""}}
+postgres-to-mysql: {rows: 1000000, engines: [mysql], from: postgres, rivals: {}}
+csv:
+  rows: 1000000
+  engines: [mysql, postgres]
+  setup: |
+    create {{ "unlogged" if pg else "" }} table staging {{ "(like s)" if pg else "like gone" }};
+    alter table staging add primary key (id);
+  source: "{file: feed.csv}"
+  rivals: {loader: "{{ joined_delete('staging') }}{{ upsert('staging') }}"}

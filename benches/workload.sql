@@ -54,8 +54,8 @@ update {{ t }} set qty = -1 where {{ quarter([0, 2]) }};
 delete {{ "" if pg else "t" }} from {{ t }} as t where not exists (select 1 from {{ s }} as s where {{ on }});
 {% endmacro %}
 
-{% macro joined_delete() %}
-{% if pg %}{{ delete() }}{% else %}delete t from t left join s on {{ on }} where s.id is null;
+{% macro joined_delete(s="s", t="t") %}
+{% if pg %}{{ delete(s, t) }}{% else %}delete t from {{ t }} as t left join {{ s }} as s on {{ on }} where s.id is null;
 {% endif %}
 {% endmacro %}
 

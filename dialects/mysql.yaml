@@ -265,7 +265,6 @@ spell:
   # Two hours cover a change of the clock on either server.
   not_after: FROM_UNIXTIME(LEAST(GREATEST(<seconds> - 7200, 0), 2147483647))
   short_digest: UNHEX(LEFT(SHA2(CONCAT_WS(',', <values>), 256), 32))
-  digested_text: QUOTE(CAST(<value> AS BINARY))
   digested_value: IFNULL(<value>, 'NULL')
   connection_id: SELECT CONNECTION_ID()
   cancel: KILL QUERY <id>

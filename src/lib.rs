@@ -1,5 +1,5 @@
-//! rowsync makes one table follow another inside one database. It compiles a YAML spec into
-//! set-based SQL, then prints that SQL or runs it. No table row travels to the client.
+//! rowsync makes one table follow another. It compiles a YAML spec into set-based SQL, then prints that SQL or
+//! runs it. Rows pass through the client only from a file or another server, and never gather there.
 //!
 //! ```no_run
 //! use rowsync::{Options, PlanOptions, Spec, SqlOptions};

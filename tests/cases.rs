@@ -39,9 +39,6 @@ struct Case {
     /// It expects one transaction or one instant, which plain statements give up.
     #[serde(default)]
     transactional: bool,
-    /// Its sources make sense only beside its targets.
-    #[serde(default)]
-    local: bool,
     steps: Vec<Step>,
 }
 
@@ -261,7 +258,7 @@ impl Player<'_> {
 }
 
 /// Whether its sources can be on another server: no hook writes them, and no sync does.
-fn can_move_sources(case: &Case, spec: &str) -> bool {
+fn can_move_sources(spec: &str) -> bool {
     let spec: Value = serde_yaml::from_str(spec).unwrap();
     let syncs = spec["syncs"].as_sequence().cloned().unwrap_or_default();
     let words_of = |key| {
@@ -270,7 +267,7 @@ fn can_move_sources(case: &Case, spec: &str) -> bool {
     };
     let targets = syncs.iter().filter_map(|sync| sync["target"].as_str().or(sync["target"]["table"].as_str()));
     let has_hooks = syncs.iter().chain([&spec]).any(|part| !part["pre_sql"].is_null() || !part["post_sql"].is_null());
-    !case.local && !has_hooks && !targets.into_iter().any(|target| words_of("source").iter().any(|word| word == target))
+    !has_hooks && !targets.into_iter().any(|target| words_of("source").iter().any(|word| word == target))
 }
 
 fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Completion {
@@ -290,7 +287,7 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
         serde_yaml::to_string(&HashMap::from([("syncs", [sync])])).unwrap()
     });
     let text = example("spec.yaml").or(one_sync).unwrap_or_else(|| serde_yaml::to_string(&case.spec).unwrap());
-    if OUTSIDE_ROUTES.contains(&route) && !can_move_sources(case, &text) {
+    if OUTSIDE_ROUTES.contains(&route) && !can_move_sources(&text) {
         return Completion::ignored_with("its sources need its targets or its hooks");
     }
     let other =
@@ -346,15 +343,19 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
 }
 
 /// To keep the tests short, a case goes by `run` and two routes that its name picks on MySQL's relatives and on
-/// further versions.
+/// further versions. Its name also picks where its sources go to another server.
 fn is_sampled(name: &str, case: &Case, engine: &str, route: &str) -> bool {
-    let is_thinned = support::is_short()
-        || ["oceanbase", "mariadb"].contains(&engine) && std::env::var_os("ROWSYNC_TEST_ALL_ROUTES").is_none();
+    let wants_all = std::env::var_os("ROWSYNC_TEST_ALL_ROUTES").is_some();
+    let is_thinned = support::is_short() || ["oceanbase", "mariadb"].contains(&engine) && !wants_all;
     let turn = name.bytes().map(usize::from).sum::<usize>();
+    if OUTSIDE_ROUTES.contains(&route) {
+        let one_in = if is_thinned { 8 } else { 3 };
+        let is_picked = OUTSIDE_ROUTES.get((turn + engine.len()) % one_in) == Some(&route);
+        return wants_all || is_picked || !is_thinned && (engine, route) == ("mysql", "remote");
+    }
     let picked = [0, 3].map(|step| ROUTES[1 + (turn + step) % (ROUTES.len() - 1)]);
     !is_thinned
-        || OUTSIDE_ROUTES.get(turn % 4) == Some(&route)
-        || case.snapshot && ROUTES.contains(&route)
+        || case.snapshot
         || case.routes.as_ref().is_some_and(|routes| routes.len() < 4)
         || route == "run"
         || picked.contains(&route)

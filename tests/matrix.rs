@@ -73,6 +73,8 @@ type Contents = BTreeMap<usize, Stored>;
 
 struct Matrix {
     database: Database,
+    /// Makes the types that the engine lacks.
+    before: Option<String>,
     types: Vec<String>,
     differences: Vec<Difference>,
     samples: Vec<Sample>,
@@ -106,8 +108,8 @@ impl Matrix {
         let columns = columns_of(types.iter());
         let tables =
             format!("CREATE TABLE s (id int PRIMARY KEY, {columns});\nCREATE TABLE by_hand (id int, {columns});\n");
-        let setup = before.into_iter().chain([tables]).join(";\n");
-        let matrix = Self { database: Database::with(engine, &setup), types, differences, samples };
+        let setup = before.iter().cloned().chain([tables]).join(";\n");
+        let matrix = Self { database: Database::with(engine, &setup), before, types, differences, samples };
         matrix.fill_source();
         matrix
     }

@@ -161,7 +161,8 @@ fn nothing_else_is_overwritten_or_taken_for_a_plan() {
 #[test]
 fn digests_stay_as_they_were_released() {
     for engine in chosen(&ENGINES) {
-        let plan: Value = serde_json::from_str(&save(&tables(engine), MIRROR, &[])).unwrap();
+        let db = tables(engine);
+        let plan: Value = serde_json::from_str(&save(&db, MIRROR, &[]).replace(&db.name, "shop")).unwrap();
         let of_source = plan["tables"]
             .as_object()
             .unwrap()

@@ -38,7 +38,7 @@ fn has_usable_key(sync: &BoundSync, dialect: &Dialect) -> bool {
             Kind::Binary { .. } => dialect.spell.bytes_literal.is_some(),
             _ => has_one_order(field) || to.kind.is_text() || to.type_name() == "uuid",
         };
-        let is_same = from.kind == to.kind && from.charset() == to.charset() && far.mask_of(&from.name).is_none();
+        let is_same = from.kind == to.kind && from.collation == to.collation && far.mask_of(&from.name).is_none();
         (can_be_sought && is_same && !to.generated).then_some(from.name.as_str())
     };
     let (Some(names), [only]) = (sync.key_fields().map(fits).collect::<Option<Vec<_>>>(), &far.shards[..]) else {

@@ -111,7 +111,9 @@ fn copies<'s>(sync: &'s BoundSync, name: &'s str) -> impl Iterator<Item = &'s Fi
 fn goes_as_text(passage: Passage, from: &Column, to: &Column) -> bool {
     match &from.kind {
         Kind::Decimal { .. } if passage.decimal_digits(from).is_none() => {
-            !passage.is_within_family() || from.declared.is_empty()
+            // What `create` makes for such a number must not round it.
+            let is_widest = to.declared == passage.here.carried_types.long_number && !to.kind.is_text();
+            !is_widest && (!passage.is_within_family() || from.declared.is_empty())
         }
         Kind::Other if to.kind.is_text() => !from.is_spatial(),
         _ if passage.is_within_family() => false,

@@ -14,7 +14,7 @@ const EXIT_CODES: &str = "Exit codes:
   5  another run holds the target
   6  failed after part of the work was committed, or the commit's fate is unknown";
 
-/// Makes one table follow another inside one database, with SQL compiled from a YAML spec
+/// Makes one table follow another, with SQL compiled from a YAML spec
 #[derive(Parser)]
 #[command(name = "rowsync", version, after_help = EXIT_CODES)]
 pub struct Cli {

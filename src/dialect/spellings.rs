@@ -291,9 +291,9 @@ spellings! {
         utc_text(value, seconds);
         /// A time that no instant from `seconds` on compares as earlier than.
         not_after(seconds);
-        /// 128 bits, as bytes, of a hash of values that are `digested_text` or `digested_value`.
+        /// 128 bits, as bytes, of a hash of a list of values.
         short_digest(values);
-        digested_text(value);
+        /// Where NULL has to be spelled out in that list.
         digested_value(value);
 
         connection_id();

@@ -51,19 +51,20 @@ fn counts(draw: &Draw, report: &Report, expected: Counts) -> Counts {
 
 /// Syncs once, and leaves in `draw` what the target then holds.
 fn night(draw: &mut Draw, route: &Route, context: &str) -> Verdict {
-    let (database, options, is_single) = (route.database, Options::default(), route.name == "single");
+    let (database, options) = (route.database, Options::default());
+    let is_stateless = ["single", "plain"].contains(&route.name);
     let before = contents(database, draw);
     let planned = (!route.is_printed()).then(|| route.plan(&options));
     let (report, outcome) = match (route.sync(&options), draw.expected()) {
         (Err(Failure::Rowsync(error)), _)
-            if is_single && error.kind.exit_code() == 2 || error.message.contains("needs MySQL 8.0") =>
+            if is_stateless && error.kind.exit_code() == 2 || error.message.contains("needs MySQL 8.0") =>
         {
             return Verdict::Declined;
         }
         (Err(failure), expected) => {
             let sign = if route.is_printed() { "rowsync: " } else { "exit 3" };
-            let is_refusal = expected.is_none() && (is_single || failure.to_string().contains(sign));
-            assert!(is_refusal || is_single && draw.is_unique, "{context}: {failure}");
+            let is_refusal = expected.is_none() && (is_stateless || failure.to_string().contains(sign));
+            assert!(is_refusal || is_stateless && draw.is_unique, "{context}: {failure}");
             assert_eq!(contents(database, draw), before, "{context}");
             return if is_refusal { Verdict::Refused } else { Verdict::Declined };
         }

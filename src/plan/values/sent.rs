@@ -4,7 +4,7 @@ use super::Instants;
 use crate::{
     dialect::{Can, Dialect},
     schema::{Column, Kind},
-    sql::{Expr, null},
+    sql::{Expr, null, number},
 };
 
 /// `is_bare` says that `value` comes straight from a table, and not through a view or a derived table.
@@ -19,6 +19,10 @@ pub fn sent(dialect: &Dialect, value: &Expr, of: &Column, is_bare: bool) -> Expr
             };
             utc_text.of([value, &Instants::on(dialect).map_or_else(null, seconds)])
         }
+        // Its nearest float may lie outside the declared range.
+        (Kind::Float { digits: Some((_, scale)), .. }, _) => {
+            spell.round_float.of([&spell.to_double.of([value]), &number(scale)])
+        }
         (Kind::Float { .. }, _) => spell.to_double.of([value]),
         (Kind::Bool, _) => spell.bool_to_number.of([value]),
         (Kind::Bit, _) => spell.to_unsigned.of([value]),
@@ -28,17 +32,19 @@ pub fn sent(dialect: &Dialect, value: &Expr, of: &Column, is_bare: bool) -> Expr
     }
 }
 
-/// A value as a part of a row's digest. `other` is the column that it is compared with.
-pub fn digested(dialect: &Dialect, value: &Expr, [of, other]: [&Column; 2], is_bare: bool) -> Expr {
-    let (spell, value) = (&dialect.spell, sent(dialect, value, of, is_bare));
-    let is_string = of.kind.has_collation() || matches!(of.kind, Kind::Binary { .. } | Kind::Json | Kind::Other);
-    match (&spell.digested_text, &spell.digested_value) {
-        // The same bytes are other characters in another character set.
-        (Some(quoted), _) if of.kind.has_collation() && (of.charset().is_none() || of.charset() != other.charset()) => {
-            quoted.of([&spell.to_text.of([&value])])
-        }
-        (Some(quoted), _) if is_string => quoted.of([&value]),
-        (_, Some(never_null)) if !of.not_null => never_null.of([&value]),
-        _ => value,
+/// A value as parts of a row's digest, from which it could be read back. `other` is the column that it is compared with.
+pub fn digested(dialect: &Dialect, value: &Expr, [of, other]: [&Column; 2], is_bare: bool) -> Vec<Expr> {
+    let (spell, mut value) = (&dialect.spell, sent(dialect, value, of, is_bare));
+    let Some(never_null) = &spell.digested_value else { return vec![value] };
+    let spelled_out = |value: Expr| if of.not_null { value } else { never_null.of([&value]) };
+    if !of.kind.has_collation() && !matches!(of.kind, Kind::Binary { .. } | Kind::Json | Kind::Other) {
+        return vec![spelled_out(value)];
     }
+    // The same bytes are other characters in another character set.
+    if of.kind.has_collation() && (of.charset().is_none() || of.charset() != other.charset()) {
+        value = spell.to_text.of([&value]);
+    }
+    let bytes = spell.as_bytes.of([&value]);
+    let measured = if of.kind.is_text() || of.kind.is_binary() { &value } else { &bytes };
+    vec![spelled_out(spell.byte_length.of([measured])), bytes]
 }

@@ -37,15 +37,13 @@ pub struct Passing<'a> {
     here: &'a Dialect,
     /// Both engines keep any value in any column.
     is_untouched: bool,
-    is_flexible: bool,
     is_binary: bool,
 }
 
 impl<'a> Passing<'a> {
     pub fn new(column: &'a Landed, far: &Dialect, here: &'a Dialect) -> Self {
-        let is_flexible = here.can(Can::FlexibleTypes);
         let is_binary = column.to.kind.is_binary() || column.to.is_spatial() && here.spell.shape_of.is_some();
-        Self { column, here, is_untouched: is_flexible && far.is_kin(here), is_flexible, is_binary }
+        Self { column, here, is_untouched: here.can(Can::FlexibleTypes) && far.is_kin(here), is_binary }
     }
 
     fn holds(&self, text: &str) -> bool {
@@ -96,9 +94,9 @@ impl<'a> Passing<'a> {
             Kind::Bit => {
                 Cell::Bytes(text().parse::<u64>().map_err(|_| self.reason(&bytes))?.to_be_bytes().to_vec().into())
             }
-            // The engine's own reading of such text can be off by a bit.
-            Kind::Float { .. } if self.is_flexible => Cell::Real(text().parse().map_err(|_| self.reason(&bytes))?),
-            Kind::Text { .. } if from.kind.is_zoned() && calendar_time(text()).is_some() => {
+            // Some engines read such text a bit off, or refuse the greatest float in it.
+            Kind::Float { .. } => Cell::Real(text().parse().map_err(|_| self.reason(&bytes))?),
+            _ if from.kind.is_zoned() && !to.kind.is_zoned() && calendar_time(text()).is_some() => {
                 Cell::Text(Cow::Owned([&bytes[..], b"+00:00"].concat()))
             }
             _ => Cell::Text(bytes),
