@@ -164,3 +164,32 @@ fn a_file_makes_its_target_and_is_held_to_a_saved_plan() {
         assert!(code == Some(2) && said.contains("land the rows"), "{said}");
     }
 }
+
+/// A file is read twice, and lands in the types that its values allow. Standard input lands as text.
+#[test]
+fn a_file_gives_the_rows_that_standard_input_gives() {
+    let columns = "id int primary key, n smallint, d decimal(6,2), w decimal(4,0), f double precision, day date, at datetime, v varchar(3) not null";
+    let text = "id,n,d,w,f,day,at,v
+1,007,1.005,9999,0.1,2024-02-29,2024-01-01 10:00:00.5,007
+2,-0,-9999.994,-5,-3,1000-01-01,9999-12-31 23:59:59,\"\"
+3,40000,1,1,1,,,a
+4,1,9999.995,1,1,,,a
+5,1,1,10000,1,,,a
+6,1,1,1,1,,,abcd
+7,1,1,1,1,,,
+8,,,,0.30000000000000004,,2024-03-31 02:30:00,äöü
+";
+    for engine in chosen(&ENGINES) {
+        let [from_file, from_input] = ["feed.csv", "-"].map(|name| {
+            let db = Database::with(engine, &format!("create table t ({columns})"));
+            db.file("feed.csv", text);
+            let spec = format!(
+                "syncs: [{{source: {{file: '{name}'}}, target: t, mode: mirror, reject: {{into: rejects, max: 9}}}}]"
+            );
+            let output = pipe(&mut db.rowsync("run", &spec), text);
+            assert!(output.status.success(), "{engine}: {}", stderr(&output));
+            (db.rows_of("t"), db.query("select substr(reason, 1, 9) from rejects order by 1"))
+        });
+        assert!(from_file == from_input && from_file.0.len() >= 3, "{engine}: {from_file:?}\n{from_input:?}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use crate::{
     dialect::{Can, Dialect},
-    schema::{Catalog, Column, Kind},
+    schema::{Catalog, Column, Form, Kind, Profile},
 };
 
 /// Longer text gets a type without a length, since the lengths of one row are limited.
@@ -122,6 +122,30 @@ impl Passage<'_> {
 
     pub fn as_bytes(self, from: &Column) -> Column {
         self.column(from, &self.here.carried_types.bytes)
+    }
+
+    /// The type that holds a file's texts of this profile exactly, and that `to` takes without parsing them.
+    pub fn narrowed(self, from: &Column, profile: &Profile, to: &Column) -> Option<Column> {
+        let types = &self.here.carried_types;
+        let declared = match (profile.form, &to.kind, profile.form.digits()) {
+            _ if self.here.can(Can::FlexibleTypes) => return None,
+            (_, Kind::Text { .. }, _) if profile.longest as u64 <= LONGEST_VARCHAR => {
+                format!("varchar({})", profile.longest.max(1))
+            }
+            (Form::Integer { .. }, Kind::Int { .. } | Kind::Decimal { .. }, _) => "bigint".into(),
+            (_, Kind::Decimal { digits: Some(_), .. }, Some((whole @ ..=30, fraction @ ..=30))) => {
+                format!("decimal({},{fraction})", whole + fraction)
+            }
+            (_, Kind::Float { single: false, digits: None }, Some((..=30, ..=30))) => "double precision".into(),
+            (Form::Date, Kind::Date, _) => "date".into(),
+            (Form::DateTime { fraction }, Kind::DateTime { .. }, _) => format!("{}({fraction})", types.local_time),
+            _ => return None,
+        };
+        let mut column = Column { not_null: !profile.has_null, ..self.column(from, &declared) };
+        if let (Form::Integer { min, max }, Kind::Int { .. }) = (profile.form, &column.kind) {
+            column.kind = Kind::Int { min: min.into(), max: max.into() };
+        }
+        Some(column)
     }
 
     /// Whether `from` can have a value that `to` cannot.

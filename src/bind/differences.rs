@@ -14,8 +14,7 @@ use crate::{
 
 /// The source's column, if `field` is that column as it is and equal text means an equal value.
 fn digestible<'s>(sync: &'s BoundSync, field: &Field) -> Option<&'s Column> {
-    let is_plain =
-        field.read_as.is_none() && field.length.is_none() && field.format.is_none() && field.null_if.is_empty();
+    let is_plain = field.read_as.is_none() && field.reads_plainly();
     let (from, to) = (&sync.source.landing.as_ref()?.landed(field)?.from, &field.column);
     let is_alike = match &to.kind {
         Kind::Other => same_name(&from.declared, &to.declared),

@@ -9,7 +9,7 @@ use super::{Binder, BoundSync, Chosen, Field, Reader, Shard, Source, bind_to_sou
 use crate::{
     dialect::{Can, Dialect},
     error::{At, Result, bail},
-    schema::{Catalog, Column, Index, Kind, Table, TableName},
+    schema::{Catalog, Column, Index, Kind, Profile, Table, TableName},
 };
 
 /// Why a row could not land as it is. The value in question is then NULL.
@@ -33,6 +33,8 @@ pub struct Outside {
     /// With their types before any mask.
     pub stored_columns: Vec<Column>,
     pub is_file: bool,
+    /// For each column of a file that has been read once already.
+    pub profiles: Option<Vec<Profile>>,
 }
 
 #[derive(Clone)]
@@ -62,6 +64,19 @@ impl Outside {
         let mut source = binder.source(file).at("source")?;
         let stored_columns = binder.mask(chosen, &mut source)?;
         Ok((source, stored_columns))
+    }
+
+    fn profile(&self, column: usize) -> Option<&Profile> {
+        self.profiles.as_ref().filter(|_| self.lands_unfiltered())?.get(column)
+    }
+
+    /// Whether no two rows of this shard agree on these columns.
+    fn is_unique_on(&self, shard: usize, names: &[&str]) -> bool {
+        let rises = |(at, column): (usize, &Column)| {
+            names.contains(&&*column.name) && self.profile(at).is_some_and(Profile::rises)
+        };
+        self.source.shards.get(shard).is_some_and(|shard| shard.table.is_unique_on(names))
+            || self.source.columns.iter().enumerate().any(rises)
     }
 
     pub fn label(&self) -> String {
@@ -126,10 +141,15 @@ fn goes_as_text(passage: Passage, from: &Column, to: &Column) -> bool {
 }
 
 /// The column of the work table. `sync` tells how it is used, once that is known.
-fn landed(passage: Passage, from: &Column, sync: Option<&BoundSync>) -> Landed {
+fn landed(passage: Passage, from: &Column, profile: Option<&Profile>, sync: Option<&BoundSync>) -> Landed {
     let target = sync.and_then(|sync| copies(sync, &from.name).next()).map(|field| &field.column);
     let only_target = target.filter(|_| sync.is_some_and(|sync| !is_computed_with(sync, &from.name)));
+    let narrowed = || {
+        let field = copies(sync?, &from.name).exactly_one().ok().filter(|field| field.reads_plainly())?;
+        passage.narrowed(from, profile?, field.read_as.as_ref().unwrap_or(&field.column))
+    };
     let mut to = match only_target {
+        Some(_) if let Some(narrowed) = narrowed() => narrowed,
         Some(target) if passage.is_from_flexible() && target.kind.is_binary() => passage.as_bytes(from),
         Some(target) if goes_as_text(passage, from, target) => passage.as_text(from),
         _ => passage.carried(from),
@@ -144,13 +164,13 @@ fn landed(passage: Passage, from: &Column, sync: Option<&BoundSync>) -> Landed {
         to.loose |= target.loose && target.collation.is_some();
         to.collation.clone_from(&target.collation);
     }
-    let is_checked = passage.may_not_hold(from, &to);
+    let is_checked = profile.is_none() && passage.may_not_hold(from, &to);
     to.not_null &= !is_checked;
     Landed { from: from.clone(), to, is_checked }
 }
 
 /// The index by which the target's key finds rows. It is unique if the source vouches for that.
-fn key_index(sync: &BoundSync, origin: Option<&Table>) -> Option<Index> {
+fn key_index(sync: &BoundSync, outside: &Outside, shard: usize) -> Option<Index> {
     let key: Vec<_> =
         sync.key_fields().map(|field| sync.source.landing.as_ref()?.landed(field)).collect::<Option<_>>()?;
     let names = key.iter().map(|column| column.to.name.as_str()).unique().collect_vec();
@@ -160,7 +180,7 @@ fn key_index(sync: &BoundSync, origin: Option<&Table>) -> Option<Index> {
         Kind::Binary { bytes, .. } => bytes.is_some(),
         _ => true,
     };
-    let unique = origin.is_some_and(|table| table.is_unique_on(&names)) && key.iter().all(stays_apart);
+    let unique = outside.is_unique_on(shard, &names) && key.iter().all(stays_apart);
     // Text that is read as a number or a time is not looked up as it is.
     let serves = |(column, field): (&&Landed, &Field)| !column.to.kind.is_text() || field.column.kind.is_text();
     let is_useful = key.iter().zip(sync.key_fields()).all(serves) && key.iter().all(|column| !column.to.is_json());
@@ -193,7 +213,8 @@ impl Binder<'_> {
 
     fn bind_landed(&self, chosen: &Chosen, outside: &Rc<Outside>, draft: Option<&BoundSync>) -> Result<BoundSync> {
         let (passage, far) = (self.passage(outside), &outside.source);
-        let mut columns = far.columns.iter().map(|from| landed(passage, from, draft)).collect_vec();
+        let columns = far.columns.iter().enumerate();
+        let mut columns = columns.map(|(at, from)| landed(passage, from, outside.profile(at), draft)).collect_vec();
         let characters = |column: &Landed| if let Kind::Text { chars, .. } = column.to.kind { chars } else { None };
         if passage.here.spell.to_charset.is_some()
             && columns.iter().filter_map(characters).sum::<u64>() > MOST_CHARACTERS
@@ -259,9 +280,10 @@ impl Binder<'_> {
         let all_columns = sync.source.columns.iter().cloned().chain(notes.map(note)).collect_vec();
         for at in 0..sync.source.shards.len() {
             let by_line = Index { columns: vec![LINE.into()], unique: true, primary: true, ..Index::default() };
-            let by_key = key_index(sync, outside.source.shards.get(at).map(|shard| &*shard.table));
+            let by_key = key_index(sync, &outside, at);
+            let needs_primary = outside.is_file && by_key.as_ref().is_none_or(|index| !index.primary);
             let table = Rc::make_mut(&mut sync.source.shards[at].table);
-            table.indexes = outside.is_file.then_some(by_line).into_iter().chain(by_key).collect();
+            table.indexes = needs_primary.then_some(by_line).into_iter().chain(by_key).collect();
             table.columns.clone_from(&all_columns);
         }
     }

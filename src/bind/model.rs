@@ -370,6 +370,11 @@ impl Source {
 }
 
 impl Field {
+    /// Nothing but a type stands between the source's value and the column.
+    pub fn reads_plainly(&self) -> bool {
+        self.length.is_none() && self.format.is_none() && self.null_if.is_empty() && self.separators.is_none()
+    }
+
     pub fn name(&self) -> &str {
         &self.column.name
     }

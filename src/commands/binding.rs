@@ -110,7 +110,7 @@ impl Workspace<'_> {
         pre_sql.retain(|hook| needs.is_printed || server.is_none() || !is_attach(hook));
 
         let mut wanted = bind::wanted(&chosen, reader);
-        wanted.tables.extend(needs.also);
+        wanted.tables.extend(needs.also.clone());
         let mut catalog = read_catalog(server.as_mut(), needs.offline, printer, &wanted).await?;
         let needs_sizes = !needs.without_sizes && (options.full_refresh || !chosen.iter().all(Chosen::reads_little));
         if let Some(server) = server.as_mut().filter(|_| needs_sizes) {
@@ -126,7 +126,7 @@ impl Workspace<'_> {
         }
         bind::settle_heirs(&mut catalog, document, reader);
         feeds.bind_servers(&mut chosen, document, Surroundings { spec, variables }).await?;
-        feeds.bind_files(&mut chosen, &catalog, reader, spec, !needs.without_rows)?;
+        feeds.bind_files(&mut chosen, &catalog, reader, spec, &needs)?;
 
         let mut syncs = bind::bind(&chosen, &catalog, reader)?;
         if options.only.is_empty() && !needs.without_rows {

@@ -118,6 +118,7 @@ fn table_hashes(workspace: &Workspace) -> BTreeMap<String, String> {
     let used =
         workspace.syncs.iter().flat_map(|sync| &sync.reads).chain(catalog.foreign_keys.descend(targets(), |_| true));
     let tables = used.chain(targets()).unique().filter_map(|name| catalog.tables.get(name));
+    let tables = tables.filter(|table| !table.is_landing());
     let hashes = |table: &Table| {
         table_parts(workspace, table)
             .map(|(part, lines)| (format!("{part} of {}", table.name), short_hash(&lines.join("\n"), 32)))

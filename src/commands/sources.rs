@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::server::Server;
+use super::{Needs, server::Server};
 use crate::{
     bind::{self, Chosen, Outside, Reader, parse_table_name},
     db::{Address, CsvFile},
@@ -80,20 +80,22 @@ impl Feeds {
                     Outside::bind(sync, &catalog, reader, None).map_err(on_server).at(&sync.path)?;
                 ask_for_types(server, &mut source).await.at(&sync.path)?;
                 let (place, dialect) = (server.label.clone(), dialect.clone());
-                sync.outside = Some(Outside { feed, place, dialect, source, stored_columns, is_file: false }.into());
+                sync.outside = Some(
+                    Outside { feed, place, dialect, source, stored_columns, is_file: false, profiles: None }.into(),
+                );
             }
         }
         Ok(())
     }
 
-    /// `catalog` and `reader` are the target's. Without `reads_rows`, no file is opened.
+    /// `catalog` and `reader` are the target's.
     pub fn bind_files(
         &mut self,
         chosen: &mut [Chosen],
         catalog: &Catalog,
         reader: Reader,
         spec: &Spec,
-        reads_rows: bool,
+        needs: &Needs,
     ) -> Result<()> {
         let (dialect, mut has_input) = (Rc::new(reader.dialect.clone()), false);
         for sync in chosen {
@@ -105,7 +107,10 @@ impl Feeds {
                 bail!(format!("{in_source}.file"), "only one sync can read standard input");
             }
             let place = if path.is_some() { name } else { "standard input".into() };
-            let csv = reads_rows.then(|| CsvFile::open(&place, path.as_deref(), options)).transpose().at(&in_source)?;
+            let open = || CsvFile::open(&place, path.as_deref(), options).at(&in_source);
+            let csv = (!needs.without_rows).then(open).transpose()?;
+            let is_surveyed = csv.as_ref().is_some_and(|csv| csv.is_regular) && !needs.without_sizes;
+            let survey = is_surveyed.then(|| open()?.survey()).transpose()?;
             let stem =
                 path.as_ref().and_then(|path| path.file_prefix()).map_or("input".into(), |stem| stem.to_string_lossy());
             let mut table = Table { name: TableName { schema: String::new(), name: stem.into() }, ..Table::default() };
@@ -113,13 +118,14 @@ impl Feeds {
                 let text = |name| Column::declare(name, &dialect.own_types.long_text, &dialect);
                 table.columns =
                     column_names(csv, sync.spec, catalog, reader).at(&in_source)?.into_iter().map(text).collect();
-                table.rows = Some(if csv.is_large { Catalog::LARGE } else { 1 });
+                table.rows = survey.as_ref().map(|(rows, _)| *rows);
             }
             let (mut source, stored_columns) = Outside::bind(sync, catalog, reader, Some(table)).at(&sync.path)?;
             // What a mask gives is text again.
             source.columns.clone_from(&stored_columns);
-            let (feed, dialect) = (self.0.len(), dialect.clone());
-            sync.outside = Some(Outside { feed, place, dialect, source, stored_columns, is_file: true }.into());
+            let (feed, dialect, profiles) = (self.0.len(), dialect.clone(), survey.map(|(_, profiles)| profiles));
+            sync.outside =
+                Some(Outside { feed, place, dialect, source, stored_columns, is_file: true, profiles }.into());
             self.0.push(csv.map_or(Feed::Unread, |csv| Feed::File(csv.into())));
         }
         Ok(())

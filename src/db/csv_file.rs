@@ -13,13 +13,12 @@ use itertools::Itertools;
 
 use crate::{
     error::{Error, ErrorKind, Result, bail},
+    schema::Profile,
     spec::SourceSpec,
 };
 
 const MAX_ROW_BYTES: usize = 64 << 20;
 const MAX_COLUMNS: usize = 1000;
-/// A file of this size has about as many rows as a large table.
-const LARGE_BYTES: u64 = 256 << 10;
 
 #[derive(Default)]
 pub struct Record {
@@ -45,6 +44,21 @@ impl Record {
     }
 }
 
+struct Lines {
+    current: u64,
+    follows_return: bool,
+}
+
+impl Lines {
+    /// A line ends with CR, LF or both.
+    fn pass(&mut self, bytes: &[u8]) {
+        for &byte in bytes {
+            self.current += u64::from(byte == b'\r' || byte == b'\n' && !self.follows_return);
+            self.follows_return = byte == b'\r';
+        }
+    }
+}
+
 pub struct CsvFile {
     pub name: String,
     input: BufReader<Box<dyn Read>>,
@@ -55,14 +69,16 @@ pub struct CsvFile {
     /// The cell at hand as it stands in the file, and without its quoting.
     raw: Vec<u8>,
     value: Vec<u8>,
-    line: u64,
-    follows_return: bool,
+    lines: Lines,
     /// For each cell of a row. An empty one heads no column.
     headings: Vec<String>,
     /// The positions of the cells that are columns.
     columns: Vec<usize>,
     peeked: Option<Record>,
-    pub is_large: bool,
+    /// It is no pipe, and so can be read again.
+    pub is_regular: bool,
+    /// For each column, over the rows that have been read.
+    pub profiles: Vec<Profile>,
     /// Its last cell could have gone on.
     pub ends_mid_line: bool,
 }
@@ -84,7 +100,7 @@ impl CsvFile {
         };
         let file = path.map(File::open).transpose();
         let file = file.map_err(|cause| Error::invalid(format!("cannot read {name}: {cause}")).at("file"))?;
-        let size = file.as_ref().and_then(|file| file.metadata().ok()).filter(|facts| facts.is_file());
+        let is_regular = file.as_ref().is_some_and(|file| file.metadata().is_ok_and(|facts| facts.is_file()));
         let bytes: Box<dyn Read> = match file {
             Some(file) if name.to_lowercase().ends_with(".gz") => Box::new(flate2::read::MultiGzDecoder::new(file)),
             Some(file) => Box::new(file),
@@ -102,12 +118,12 @@ impl CsvFile {
             is_transcoded: transcoded.is_some(),
             raw: Vec::new(),
             value: vec![0; 4096],
-            line: 1,
-            follows_return: false,
+            lines: Lines { current: 1, follows_return: false },
             headings: Vec::new(),
             columns: Vec::new(),
             peeked: None,
-            is_large: size.is_none_or(|facts| facts.len() >= LARGE_BYTES),
+            is_regular,
+            profiles: Vec::new(),
             ends_mid_line: false,
         };
         csv.read_head(spec).map_err(|error| Error { kind: ErrorKind::Invalid, ..error }.at("file"))?;
@@ -123,11 +139,12 @@ impl CsvFile {
     }
 
     fn read_head(&mut self, spec: &SourceSpec) -> Result<()> {
-        while self.line <= spec.skip_rows.unwrap_or(0) {
+        while self.lines.current <= spec.skip_rows.unwrap_or(0) {
             let bytes = self.input.fill_buf().map_err(|cause| cause.to_string());
-            let next = bytes.map(|bytes| bytes.first().copied()).map_err(|cause| self.refusal(self.line, cause))?;
+            let next =
+                bytes.map(|bytes| bytes.first().copied()).map_err(|cause| self.refusal(self.lines.current, cause))?;
             let Some(byte) = next else { break };
-            count_line(byte, &mut self.line, &mut self.follows_return);
+            self.lines.pass(&[byte]);
             self.input.consume(1);
         }
         let mut first = Record::default();
@@ -149,6 +166,7 @@ impl CsvFile {
         };
         self.headings = (0..width).map(heading).collect();
         self.columns = self.headings.iter().positions(|heading| !heading.is_empty()).collect();
+        self.profiles = vec![Profile::default(); self.columns.len()];
         if let Some(twice) = self.column_names().iter().duplicates_by(|name| name.to_lowercase()).next() {
             let error = self.refusal(line, format!("two columns are named `{twice}`"));
             return Err(error.help("rename one, or set `header: false` if this is a row of data"));
@@ -169,9 +187,22 @@ impl CsvFile {
     pub fn read(&mut self, record: &mut Record) -> Result<bool> {
         if let Some(peeked) = self.peeked.take() {
             *record = peeked;
-            return Ok(true);
+        } else if self.read_filled(record)? {
+            self.keep_columns(record)?;
+        } else {
+            return Ok(false);
         }
-        if self.read_filled(record)? { self.keep_columns(record).map(|()| true) } else { Ok(false) }
+        self.profiles.iter_mut().enumerate().for_each(|(at, profile)| profile.add(record.cell(at)));
+        Ok(true)
+    }
+
+    /// Reads it to the end, for the number of its rows and the profiles of its columns.
+    pub fn survey(mut self) -> Result<(u64, Vec<Profile>)> {
+        let (mut record, mut rows) = (Record::default(), 0);
+        while self.read(&mut record)? {
+            rows += 1;
+        }
+        Ok((rows, self.profiles))
     }
 
     fn keep_columns(&self, record: &mut Record) -> Result<()> {
@@ -217,18 +248,19 @@ impl CsvFile {
         loop {
             let input = match self.input.fill_buf() {
                 Ok(input) => input,
-                Err(cause) => return Err(self.refusal(self.line, format!("it cannot be read: {cause}"))),
+                Err(cause) => return Err(self.refusal(self.lines.current, format!("it cannot be read: {cause}"))),
             };
             let (outcome, read, written) = self.parser.read_field(input, &mut self.value[length..]);
             let is_at_end = input.is_empty();
-            for &byte in &input[..read] {
-                let is_first = self.raw.is_empty() && record.cells.is_empty();
-                if is_first {
-                    record.line = self.line;
-                }
-                self.raw.extend((!is_first || !b"\r\n".contains(&byte)).then_some(byte));
-                count_line(byte, &mut self.line, &mut self.follows_return);
+            let mut bytes = &input[..read];
+            if self.raw.is_empty() && record.cells.is_empty() {
+                let blank;
+                (blank, bytes) = bytes.split_at(bytes.iter().take_while(|byte| b"\r\n".contains(byte)).count());
+                self.lines.pass(blank);
+                record.line = self.lines.current;
             }
+            self.lines.pass(bytes);
+            self.raw.extend_from_slice(bytes);
             self.input.consume(read);
             length += written;
             match outcome {
@@ -272,10 +304,4 @@ impl CsvFile {
         record.cells.push((is_quoted || length > 0).then_some(start..start + length));
         Ok(is_quoted)
     }
-}
-
-/// A line ends with CR, LF or both.
-fn count_line(byte: u8, line: &mut u64, follows_return: &mut bool) {
-    *line += u64::from(byte == b'\r' || byte == b'\n' && !*follows_return);
-    *follows_return = byte == b'\r';
 }

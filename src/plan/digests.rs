@@ -15,7 +15,7 @@ use super::{
 use crate::{
     bind::{BoundSync, Fragment},
     error::{Error, Result, bail},
-    schema::{Column, Kind, Table},
+    schema::{Column, Kind},
     sql::*,
 };
 
@@ -80,9 +80,8 @@ pub fn of_inputs(cx: &Context) -> Vec<Step> {
         let children = Cascade::of(cx, sync).tables.into_iter().map(|table| &table.name);
         sync.reads.iter().chain(targets).chain(children).map(move |name| (index, name))
     });
-    let has_landed = |table: &Table| table.name.name.starts_with("rowsync_work_");
     let step = |(index, name): (usize, &TableName)| {
-        let table = cx.catalog.tables.get(name).filter(|table| !table.planned || has_landed(table))?;
+        let table = cx.catalog.tables.get(name).filter(|table| !table.planned || table.is_landing())?;
         let values = table.columns.iter().map(|column| exact(cx, T, column)).collect();
         Some(digest(cx, format!("rows of {name}"), table.aliased(T).rows(), values).of_sync(index))
     };

@@ -158,10 +158,8 @@ pub fn note_rights(cx: &Context, program: &mut Program) {
         let targets = || sync.target.tables.iter().map(|table| &table.name);
         let parents = targets().flat_map(|table| keys.of(table)).map(|key| &key.parent);
         let children = targets().filter(|_| sync.removes_rows()).flat_map(|table| keys.to(table)).map(|key| &key.child);
-        let has_landed =
-            |name| sync.source.landing.is_some() && sync.source.shards.iter().any(|shard| shard.table.name == name);
-        let read = sync.reads.iter().filter(|name| !has_landed(TableName::clone(name)));
-        let read = read.chain(targets()).chain(parents).chain(children);
+        let is_landing = |name| cx.catalog.tables.get(name).is_some_and(|table| table.is_landing());
+        let read = sync.reads.iter().filter(|name| !is_landing(*name)).chain(targets()).chain(parents).chain(children);
         program.rights.extend(read.map(|table| (table.clone(), Right::Select)));
     }
     for write in program.body.iter().flat_map(Step::writes) {

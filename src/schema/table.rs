@@ -111,6 +111,11 @@ impl Table {
         same_name(&self.name.schema, schema) && !self.name.name.starts_with("rowsync_") && self.partition_of.is_none()
     }
 
+    /// Whether it is a work table that receives the rows of a file or of another server.
+    pub fn is_landing(&self) -> bool {
+        self.planned && self.name.name.starts_with("rowsync_work_")
+    }
+
     pub fn reference(&self) -> TableRef {
         TableRef { name: self.name.clone(), only: self.is_without_heirs }
     }

@@ -4,7 +4,7 @@ use super::outbox::Outbox;
 use crate::{
     bind::LINE,
     db::{Batch, Cell, CsvFile, Record},
-    error::Result,
+    error::{Error, ErrorKind, Result},
     plan::GIVEN_ROWS,
     sql::{Name, Query, Select, Statement, null, number, text},
 };
@@ -29,7 +29,11 @@ pub async fn send(
         let values = cells.iter().map(|&at| record.cell(at).map_or(Cell::Null, Cell::text));
         outbox.add(values.chain([Cell::Integer(record.line as i64)])).await?;
     }
-    Ok(())
+    // The work table was made for the values that the file had a moment ago.
+    match outbox.delivery.outside.profiles.as_ref().is_none_or(|before| *before == csv.profiles) {
+        true => Ok(()),
+        false => Err(Error::new(ErrorKind::Refused, format!("{} has changed while it was read", csv.name))),
+    }
 }
 
 async fn send_masked(csv: &mut CsvFile, cells: &[usize], masking: &Statement, outbox: &mut Outbox<'_>) -> Result<()> {
