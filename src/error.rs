@@ -84,6 +84,15 @@ impl Error {
         self
     }
 
+    /// Without all that stands between the first quote and the last, where a server shows the value that it refuses.
+    pub(crate) fn without_quoted(mut self) -> Self {
+        let is_quote = |c| ['"', '\''].contains(&c);
+        if let Some((first, last)) = self.message.find(is_quote).zip(self.message.rfind(is_quote)) {
+            self.message.replace_range(first..=last, "\"…\"");
+        }
+        self
+    }
+
     /// Whether the server gave one of these error codes.
     pub(crate) fn has_code_in(&self, codes: &[String]) -> bool {
         self.origin.code.as_ref().is_some_and(|code| codes.contains(code))

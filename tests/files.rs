@@ -100,7 +100,7 @@ fn a_broken_file_changes_nothing_and_is_told_by_its_line() {
 #[test]
 fn no_cut_of_a_file_inside_a_line_deletes_a_row() {
     let db = Database::with("sqlite", "create table t (id int primary key, name text, note text)");
-    let text = "id,name,note\n1,a,first\n2,\"b\",second\n3,c,third\n";
+    let text = "id,name,note\n1,a,first\n2,\"b\",\"say \"\"hi\"\"\"\n3,c,third\n";
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packed.write_all(text.as_bytes()).unwrap();
     for (name, whole) in [("feed.csv.gz", packed.finish().unwrap()), ("feed.csv", text.into())] {
@@ -191,5 +191,22 @@ fn a_file_gives_the_rows_that_standard_input_gives() {
             (db.rows_of("t"), db.query("select substr(reason, 1, 9) from rejects order by 1"))
         });
         assert!(from_file == from_input && from_file.0.len() >= 3, "{engine}: {from_file:?}\n{from_input:?}");
+    }
+}
+
+#[test]
+fn dedupe_sorts_cells_by_what_they_mean() {
+    let spec = |order: &str| {
+        let day = "map: {day: {type: date, format: '%d.%m.%Y'}}, new_columns: ignore";
+        format!("syncs: [{{source: {{file: feed.csv}}, target: t, mode: upsert, {day}, dedupe: {order} desc}}]")
+    };
+    for (engine, order) in itertools::iproduct!(chosen(&ENGINES), ["seq", "day", "stamp"]) {
+        let db = Database::with(engine, "create table t (id int primary key, v varchar(9), day date)");
+        db.file(
+            "feed.csv",
+            "seq,stamp,day,id,v\n10,2024-02-01T00:00,01.02.2024,1,new\n9,2024-01-31T00:00,31.01.2024,1,old\n",
+        );
+        let (code, said) = outcome(&db, "run", &spec(order));
+        assert_eq!((code, db.value("select max(v) from t")), (Some(0), "new".into()), "{engine}, {order}: {said}");
     }
 }

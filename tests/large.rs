@@ -208,3 +208,22 @@ fn a_target_without_an_index_is_mirrored_by_either_strategy() {
         assert!(db.rows_of("heap") == db.rows_of("s"), "{engine} {strategy}");
     }
 }
+
+#[test]
+fn a_null_key_leaves_though_the_source_has_none() {
+    for (engine, key) in itertools::iproduct!(support::chosen(&support::ENGINES), ["id", "id, part"]) {
+        let db = support::Database::new(engine);
+        db.execute(&format!(
+            "create table s (id int not null, part int not null, primary key ({key}));
+             create table t (id int, part int, unique ({key}));
+             insert into s select n, 1 from {};
+             insert into t select * from s;
+             insert into t values (null, 1), (null, null){}",
+            db.numbers(25_000),
+            if key == "id" { "" } else { ", (1, null), (20000, null), (24999, null)" }
+        ));
+        let spec = support::spec(&format!("syncs: [{{source: s, target: t, mode: mirror, key: [{key}]}}]"));
+        rowsync::run(&spec, &db.options()).unwrap();
+        assert_eq!(db.value("select count(*) from t"), "25000", "{engine}, by {key}");
+    }
+}

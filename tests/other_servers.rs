@@ -28,8 +28,9 @@ fn counts(report: rowsync::Result<Report>) -> [u64; 3] {
 /// `table` has rows of about 200 bytes.
 fn filled(engine: &'static str, table: &str, key: &str, rows: u64) -> Database {
     let db = Database::new(engine);
+    let collation = if db.is_mysql_like() { "collate utf8mb4_general_ci" } else { "" };
     db.execute(&format!(
-        "create table {table} (id int not null, code varchar(9) not null, v int, pad varchar(200), primary key ({key}));
+        "create table {table} (id int not null, code varchar(9) {collation} not null, v int, pad varchar(200), primary key ({key}));
          insert into {table} select n, concat(case when n % 3 = 0 then 'K' else 'k' end, n), n, repeat('x', 200) from {}",
         db.numbers(rows)
     ));
@@ -248,5 +249,35 @@ fn init_writes_a_spec_that_runs_and_has_no_password() {
         .unwrap();
         rowsync::run(&spec(&text), &target.options()).unwrap_or_else(|error| panic!("{far} to {here}: {error}"));
         assert!(!text.contains("hunter2") && target.contents() == source.contents(), "{text}");
+    }
+}
+
+#[test]
+fn a_filter_that_leaves_no_row_is_refused_only_where_it_would_empty_the_target() {
+    for engine in chosen(&["mysql", "postgres"]) {
+        let (source, target) = (filled(engine, "s", "id", 9), filled(engine, "t", "id", 9));
+        let run = |keys: &str| {
+            let sides = "source: {table: s, where: id > 9}, target: {table: t, where: 'true'}";
+            rowsync::run(
+                &spec(&format!("syncs: [{{source_url: '{}', {sides}, {keys}}}]", source.url)),
+                &target.options(),
+            )
+        };
+        assert_eq!(counts(run("mode: upsert")), [0, 0, 0]);
+        assert!(run("mode: mirror").unwrap_err().message.contains("the source is empty"));
+        assert_eq!(counts(run("mode: mirror, min_source_rows: 0")), [0, 0, 9]);
+    }
+}
+
+#[test]
+fn an_instant_has_the_day_of_the_targets_zone() {
+    if chosen(&["mysql", "postgres"]).len() == 2 {
+        let source = Database::with(
+            "postgres",
+            "create table s as select 1 as id, timestamptz '2024-06-01 23:30Z' as day, timestamptz '2024-06-01 23:30Z' as at",
+        );
+        let target = Database::with("mysql", "create table t (id int primary key, day date, at datetime)");
+        run(&source.url, &target, "mode: mirror").unwrap();
+        assert_eq!(target.value("select concat(day, ', ', at) from t"), "2024-06-02, 2024-06-02 01:30:00");
     }
 }

@@ -70,7 +70,7 @@ fn an_attached_database_is_a_source() {
     target.run_script(&script, true).unwrap();
     assert_eq!(target.rows_of("b"), source.rows_of("b"));
 
-    let all = spec(&format!("{attach}syncs: [{{source: prod.*, target: main.*, mode: mirror, create: true}}]"));
+    let all = spec(&format!("{attach}syncs: [{{source: prod.*, target: '*', mode: mirror, create: true}}]"));
     rowsync::run(&all, &target.options()).unwrap();
     assert_eq!(target.contents(), source.contents());
     let backwards = spec(&format!("{attach}syncs: [{{source: b, target: prod.b, mode: mirror}}]"));

@@ -55,7 +55,7 @@ impl Field {
     }
 
     /// As the time at which a version opens, which is no reason for a new one and cannot be missing.
-    pub(super) fn as_start_in(self, column: Column) -> Self {
+    pub(super) fn into_start_in(self, column: Column) -> Self {
         Self { column: Column { refuses_null: true, ..column }, compared: false, updated: false, ..self }
     }
 }

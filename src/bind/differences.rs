@@ -59,7 +59,7 @@ fn can_spare_equal_rows(sync: &BoundSync, others_act: bool, catalog: &Catalog) -
     matches!(sync.mode, Mode::Mirror | Mode::Upsert)
         && sync.watermark.is_none()
         && sync.dedupe.is_empty()
-        && sync.spec.min_source_rows.is_none_or(|least| least <= 1)
+        && sync.spec.min_source_rows.is_none_or(|least| least == 0)
         && sync.reject.as_ref().is_none_or(|reject| matches!(reject.max, Limit::Rows(_)) && !is_linked)
         && !sync.is_sharded()
         && !sync.sees_other_rows()
@@ -104,8 +104,6 @@ fn as_feed(sync: &mut BoundSync, dialect: &Dialect) {
         table.indexes.iter_mut().for_each(|index| (index.unique, index.primary) = (false, false));
         sync.dedupe.push(OrderTerm { value: Fragment::column(OP), descending: true, nulls_first: None });
     }
-    // An empty source is refused when its digests are read.
-    sync.spec.min_source_rows = None;
     if sync.mode == Mode::Mirror {
         for field in
             sync.fields.iter_mut().filter(|field| !key.iter().any(|name| field.value.as_column() == Some(name)))

@@ -134,7 +134,10 @@ fn goes_as_text(passage: Passage, from: &Column, to: &Column) -> bool {
         _ if passage.is_within_family() => false,
         Kind::Int { .. } | Kind::Float { .. } => passage.is_from_flexible() && to.kind.is_text(),
         _ if passage.is_from_flexible() => !from.kind.is_binary(),
-        Kind::DateTime { zoned: true, .. } => passage.here.formats.last_instant.is_some() && !to.kind.is_zoned(),
+        Kind::DateTime { zoned: true, .. } => {
+            passage.here.formats.last_instant.is_some()
+                && matches!(to.kind, Kind::DateTime { zoned: false, .. } | Kind::Text { .. })
+        }
         Kind::Date | Kind::DateTime { .. } | Kind::Time { .. } | Kind::Decimal { .. } => to.kind.is_text(),
         _ => from.is_json(),
     }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Binder, BoundSync, Chosen, Mask, Source, require_column};
 use crate::{
     error::{At, Error, Result, bail},
-    schema::{Column, find_column, same_name},
+    schema::{Column, Kind, find_column, same_name},
     spec::{Document, Text},
 };
 
@@ -30,9 +30,9 @@ pub fn check_shared_masks(document: &Document, syncs: &[BoundSync]) -> Result<()
 }
 
 impl Binder<'_> {
-    /// Gives the source its masks, and its columns their types. Returns the columns as they are stored.
+    /// Gives the source its masks, and its columns their types. Returns the columns as `create` is to make them.
     pub(super) fn mask(&self, chosen: &Chosen, source: &mut Source) -> Result<Vec<Column>> {
-        let stored = source.columns.clone();
+        let mut stored = source.columns.clone();
         let is_own = |name: &String| self.spec.mask.keys().any(|own| same_name(own, name));
         let is_in_source = |name: &String| {
             source.open && self.spec.file().is_none() || stored.iter().any(|column| same_name(&column.name, name))
@@ -53,6 +53,15 @@ impl Binder<'_> {
             let typed = columns.iter_mut().filter(|own| own.name == column);
             typed.for_each(|own| *own = Column { name: column.clone(), ..value_type.clone() });
             masks.push(Mask { column, value });
+        }
+        let is_masked = |name: &String| masks.iter().any(|mask| mask.column == *name);
+        let is_namesake = |column: &&Column| masks.iter().any(|mask| same_name(&mask.column, &column.name));
+        if let Some(Column { name, .. }) = stored.iter().filter(is_namesake).find(|column| !is_masked(&column.name)) {
+            bail!("mask", "`{name}` differs from a masked column only in case, and has no mask"; "give it one, which can be the column itself");
+        }
+        // What a mask gives can be longer than the stored text.
+        for column in stored.iter_mut().filter(|column| is_masked(&column.name) && column.kind.has_collation()) {
+            *column = Column { kind: Kind::TEXT, declared: String::new(), lossy_members: false, ..column.clone() };
         }
         if let Some(mark) = self.spec.watermark.as_ref().and_then(|mark| find_column(&stored, &mark.column))
             && masks.iter().any(|mask| mask.column == mark.name)

@@ -175,7 +175,7 @@ fn bind_to_source(
     source.columns = masked_columns;
     let track = binder.track(&target.tables[0]).at("track")?;
     let columns::Columns { mut fields, key, resets } = binder.columns(&source, &target.tables[0], mapped, &track)?;
-    fields.extend(start.zip(track.valid_from.clone()).map(|(start, column)| start.as_start_in(column)));
+    fields.extend(start.zip(track.valid_from.clone()).map(|(start, column)| start.into_start_in(column)));
     let mut sync = BoundSync {
         path: chosen.path.clone(),
         name: chosen.name.clone(),

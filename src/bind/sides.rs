@@ -140,9 +140,11 @@ impl Binder<'_> {
             Target { tables: Vec::new(), shard_by: None, scope: None, missing: Vec::new(), additions: Vec::new() };
         for (_, written) in listed_tables(spec.table.as_ref(), spec.tables.as_ref(), self.reader.variables)? {
             let name = self.catalog.place(&written, dialect);
-            target.tables.push(match self.catalog.find(&written, dialect).at("target")? {
+            let is_attached = |table: &Table| self.catalog.attached.contains(&table.name.schema);
+            let found = self.catalog.find(&written, dialect).at("target")?;
+            target.tables.push(match found.filter(|table| !written.schema.is_empty() || !is_attached(table)) {
                 Some(table) if table.is_view => bail!("target", "`{written}` is a view, and a target must be a table"),
-                Some(table) if self.catalog.attached.contains(&table.name.schema) => {
+                Some(table) if is_attached(&table) => {
                     bail!("target", "`{written}` is in an attached database, which can only be a source"; "name that database in the URL, and attach the other")
                 }
                 Some(table) => table,

@@ -120,9 +120,10 @@ impl Feeds {
                     column_names(csv, sync.spec, catalog, reader).at(&in_source)?.into_iter().map(text).collect();
                 table.rows = survey.as_ref().map(|(rows, _)| *rows);
             }
+            let texts = table.columns.clone();
             let (mut source, stored_columns) = Outside::bind(sync, catalog, reader, Some(table)).at(&sync.path)?;
             // What a mask gives is text again.
-            source.columns.clone_from(&stored_columns);
+            source.columns = texts;
             let (feed, dialect, profiles) = (self.0.len(), dialect.clone(), survey.map(|(_, profiles)| profiles));
             sync.outside =
                 Some(Outside { feed, place, dialect, source, stored_columns, is_file: true, profiles }.into());

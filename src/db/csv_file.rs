@@ -235,7 +235,7 @@ impl CsvFile {
                     break;
                 }
             }
-            if has_quotes && record.cells.len() == 1 || !record.text.trim().is_empty() {
+            if has_quotes || !record.text.trim().is_empty() {
                 return Ok(true);
             }
         }
@@ -274,7 +274,7 @@ impl CsvFile {
                 ReadFieldResult::Field { record_end } => {
                     // All but the file's last cell end with a delimiter or a line break.
                     self.raw.pop_if(|_| !is_at_end);
-                    self.ends_mid_line = is_at_end && !self.raw.starts_with(b"\"");
+                    self.ends_mid_line = is_at_end;
                     return Ok(Some((length, record_end)));
                 }
             }
@@ -291,7 +291,7 @@ impl CsvFile {
             return Err(error.help(format!("the file may be cut off, or its `delimiter` may not be {delimiter:?}. A quote inside a cell is written twice")));
         }
         let is_readable =
-            |text: &&str| !text.contains('\0') && !(self.is_transcoded && text.contains(char::REPLACEMENT_CHARACTER));
+            |text: &&str| !(text.contains('\0') || self.is_transcoded && text.contains(char::REPLACEMENT_CHARACTER));
         let Some(text) = str::from_utf8(value).ok().filter(is_readable) else {
             let error = self.refusal(
                 record.line,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::{
-    Comparison, Delivery, Digests, GIVEN_ROWS, SALT, Split, Way,
+    Comparison, Delivery, Digests, GIVEN_ROWS, Op, SALT, Split, Way,
     changes::Changes,
     source::{OWN, own_rows},
     state::watermark,
@@ -65,6 +65,9 @@ fn comparison(changes: Changes, landing: &Landing) -> Option<Comparison> {
         )?,
         key: Split { table: sync.table().reference(), columns: key, rows: ROWS_PER_PAGE },
         tells_gone: sync.op.is_some(),
+        distrusts_empty: changes.applies(Op::Delete)
+            && sync.spec.min_source_rows.is_none()
+            && !changes.cx.settings.allow_mass_delete,
         doubts_gone: !sync.dedupe.is_empty(),
     })
 }

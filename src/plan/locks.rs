@@ -19,6 +19,7 @@ pub fn hold(cx: &Context, table: &TableName, rows: Select) -> Option<Step> {
 pub fn hold_listed(changes: Changes, table: &Table, ops: &[Op]) -> Option<Step> {
     let listed = changes.staged_rows(S, ops).filter(|_| !changes.sync.key.is_empty() && !ops.is_empty())?;
     let kind = if changes.target.is_indexed() { JoinKind::Forced } else { JoinKind::Inner };
-    let rows = listed.join(Join { kind, relation: table.aliased(T), on: changes.source.same_key(S, T) });
+    let rows =
+        listed.join(Join { kind, relation: table.aliased(T), on: changes.by_keys_of(ops).source.same_key(S, T) });
     Some(hold(changes.cx, &table.name, rows)?.needs(ops))
 }

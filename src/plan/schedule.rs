@@ -245,6 +245,7 @@ fn summary(changes: Changes, choice: &Choice, frame: &Frame) -> SyncSummary {
         reason: choice.reason.into(),
         reported: changes.reported(),
         is_exact: frame.pre_sql.is_empty() && sync.pre_sql.is_empty() && !sync.place.depends_on_earlier,
+        has_masks: !sync.source.as_written().masks.is_empty(),
         hints: sync.spec.hints.iter().map(|hint| hint.0.clone()).collect(),
         triggers: sync
             .target

@@ -66,8 +66,17 @@ impl Runner<'_> {
         outcome.map_err(|error| self.locate(step, error))
     }
 
+    /// A mask that fails would have the server tell its value. A step of no sync may copy any source.
+    pub(super) fn discreet(&self, sync: Option<usize>, error: Error) -> Error {
+        let (syncs, errors) = (&self.program.syncs, &self.control.printer.dialect.errors);
+        let has_masks = sync.map_or_else(|| syncs.iter().any(|sync| sync.has_masks), |sync| syncs[sync].has_masks);
+        let may_show_value = error.kind == ErrorKind::Failed && !error.has_code_in(&errors.denied);
+        if has_masks && may_show_value { error.without_quoted() } else { error }
+    }
+
     fn locate(&self, step: &Step, mut error: Error) -> Error {
         if error.kind == ErrorKind::Failed {
+            error = self.discreet(step.sync, error);
             let sync = step.sync.map(|sync| format!("{}: ", self.program.syncs[sync].name)).unwrap_or_default();
             error.message = format!("{sync}{} (in the step \"{}\")", error.message, step.purpose);
         }

@@ -215,3 +215,43 @@ keys-that-round-to-one-value-are-duplicates:
     - run: {inserted: 1}
     - sql: insert into s values ('2020-01-01 10:00:00.200000', 2);
       run: {exit: 3, says: duplicate}
+
+a-null-key-leaves-though-the-source-has-none:
+  setup: |
+    create table s (id int primary key, v int);
+    create table t (n int primary key, id int unique, v int);
+    create table child (id int primary key, n int, foreign key (n) references t (n));
+    insert into s values (1, 1);
+    insert into t values (1, 1, 1), (2, null, 2);
+    insert into child values (1, 2);
+  sync: {mode: mirror, key: id, on_referenced: cascade, backup: true}
+  steps:
+    - run: {deleted: 1, cascaded: 1}
+      rows: {select n from t: [[1]]}
+    - undo: {inserted: 2}
+      rows: {select n from t order by n: [[1], [2]]}
+
+a-null-key-is-kept-marked-or-closed-though-the-source-has-none:
+  setup: |
+    create table s (id int primary key, v int);
+    create table kept (n int primary key, id int unique, v int);
+    create table child (id int primary key, n int, foreign key (n) references kept (n));
+    create table soft (id int unique, v int, gone int not null default 0);
+    create table versions (id int, v int, is_open int);
+    insert into s values (1, 1);
+    insert into kept values (1, 1, 1), (2, null, 2);
+    insert into child values (1, 2);
+    insert into soft values (1, 1, 0), (null, 2, 0);
+    insert into versions values (1, 1, 1), (null, 2, 1);
+  spec:
+    defaults: {source: s, key: id, mode: mirror}
+    syncs:
+      - {target: kept, on_referenced: keep}
+      - {target: soft, track: {deleted_flag: gone}}
+      - {target: versions, mode: history, track: {is_current: is_open}}
+  steps:
+    - run: {deleted: 2, skipped: 1}
+      rows:
+        select count(*) from kept: [[2]]
+        select gone from soft where id is null: [[1]]
+        select is_open from versions where id is null: [[0]]

@@ -55,3 +55,35 @@ a-mask-of-a-column-that-no-source-has-is-an-error:
   spec: {defaults: {mask: {emial: "'x'"}}, syncs: [{source: s, target: t, mode: mirror}]}
   steps:
     - run: {exit: 2, says: did you mean `email`}
+
+a-created-column-has-room-for-what-its-mask-gives:
+  setup: |
+    create table s (id int primary key, email varchar(3));
+    insert into s values (1, 'a@b');
+  sync: {mode: mirror, create: true, mask: {email: "replace(email, '@', ' is somebody at ')"}}
+  steps:
+    - run: {inserted: 1}
+      rows: {select email from t: [[a is somebody at b]]}
+
+a-mask-that-fails-does-not-tell-its-value:
+  engines: [postgres]
+  routes: [run, staged, remote]
+  setup: |
+    create table s (id int primary key, v text);
+    create table t (id int primary key, v text);
+    insert into s values (1, 'ssn "123"');
+  sync: {mode: mirror, mask: {v: "(v::bigint % 1000)::text"}}
+  steps:
+    - run: {exit: 1, says: 'bigint: "…"( \(in the step.*)? $'}
+
+a-bad-row-does-not-show-a-variable:
+  setup: |
+    create table s (id int primary key, v varchar(9));
+    create table t (id int primary key, v varchar(3));
+    insert into s values (1, 'a');
+  spec:
+    vars: {secret: hunter2}
+    syncs: [{source: s, target: t, mode: mirror, map: {v: "replace(v, 'a', :secret)"}, reject: {into: rejects, max: 1}}]
+  steps:
+    - run: {rejected: 1}
+      rows: {select reason from rejects: [[v "…" is longer than 3 characters]]}

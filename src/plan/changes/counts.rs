@@ -32,7 +32,7 @@ impl Changes<'_> {
         let (kept, none) = (RowId::fresh("k"), Select::when([any([])]));
         match op {
             Op::Kept => self.store.kept.as_ref().map_or(none, |rows| {
-                let target = Join::inner(self.target.aliased(T), self.source.same_key(kept, T));
+                let target = Join::inner(self.target.aliased(T), self.by_stored_keys().source.same_key(kept, T));
                 rows.aliased(kept).rows().join(target).filter(self.target.is_current(T))
             }),
             Op::Offered => self.accepted(S),

@@ -3,12 +3,26 @@
 use super::{Changes, Tuning};
 use crate::{
     dialect::Can,
-    plan::{Op, source::S, target::T},
+    plan::{
+        Op,
+        source::{S, Source},
+        target::T,
+    },
     spec::Mode,
     sql::*,
 };
 
 impl Changes<'_> {
+    /// For matching the keys that are listed to leave, which were read from the target.
+    pub fn by_stored_keys(self) -> Self {
+        Self { source: Source { has_stored_keys: true, ..self.source }, ..self }
+    }
+
+    /// The same for a list of rows with `ops`.
+    pub fn by_keys_of(self, ops: &[Op]) -> Self {
+        if ops.contains(&Op::Delete) { self.by_stored_keys() } else { self }
+    }
+
     /// The rows of a change feed that ask for a delete.
     fn requested_deletes(self, id: RowId) -> Select {
         self.accepted(id).filter([id.own("rowsync_deletes").equals(1)])
@@ -70,7 +84,15 @@ impl Changes<'_> {
 
     pub fn is_not_kept(self, row: RowId) -> Option<Expr> {
         let id = RowId::fresh("k");
-        Some(self.store.kept.as_ref()?.aliased(id).rows().filter(self.source.same_key(row, id)).not_exists())
+        Some(
+            self.store
+                .kept
+                .as_ref()?
+                .aliased(id)
+                .rows()
+                .filter(self.by_stored_keys().source.same_key(row, id))
+                .not_exists(),
+        )
     }
 
     fn staged_deletes(self, id: RowId) -> Option<Select> {
@@ -81,7 +103,7 @@ impl Changes<'_> {
     pub fn is_leaving(self, row: RowId) -> Expr {
         let id = RowId::fresh("w");
         let is_listed = match self.staged_deletes(id) {
-            Some(rows) => vec![rows.filter(self.source.same_key(row, id)).exists()],
+            Some(rows) => vec![rows.filter(self.by_stored_keys().source.same_key(row, id)).exists()],
             None => self.source_drops(row),
         };
         all(self.target.is_current(row).into_iter().chain(is_listed).chain(self.is_not_kept(row)))
@@ -91,7 +113,7 @@ impl Changes<'_> {
     pub fn leaving_rows(self) -> Select {
         let rows = match self.staged_deletes(S) {
             Some(rows) => rows
-                .join(Join::inner(self.target.aliased(T), self.source.same_key(S, T)))
+                .join(Join::inner(self.target.aliased(T), self.by_stored_keys().source.same_key(S, T)))
                 .filter(self.target.is_current(T)),
             None => self.missing_rows(Tuning::default()),
         };

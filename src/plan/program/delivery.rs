@@ -59,6 +59,8 @@ pub struct Comparison {
     pub target: Digests,
     /// The keys that only the target has are sent too.
     pub tells_gone: bool,
+    /// A source without rows must not empty the target. The feed could not tell.
+    pub distrusts_empty: bool,
     /// The servers may not agree on the order of keys, so the source is asked for each that seems gone.
     pub doubts_gone: bool,
 }

@@ -101,6 +101,8 @@ pub struct SyncSummary {
     /// Its counts do not depend on anything that a plan leaves undone.
     pub is_exact: bool,
     pub hints: Vec<String>,
+    /// A server's error can then show a value that is to stay hidden.
+    pub has_masks: bool,
     /// The triggers that its writes fire.
     pub triggers: Vec<String>,
 }

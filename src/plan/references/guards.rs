@@ -57,7 +57,7 @@ fn shard_guards(changes: Changes) -> Vec<Step> {
         let leaving =
             changes.staged_rows(S, &ops).filter(|_| !ops.is_empty())?.filter(from.is_at(S.own("rowsync_from")));
         let parents = leaving
-            .join(Join::inner(from.table.aliased(T), changes.source.same_key(S, T)))
+            .join(Join::inner(from.table.aliased(T), changes.by_keys_of(&ops).source.same_key(S, T)))
             .columns(T.columns(&key.referenced));
         Some(blocked(changes, key, children(changes, key, &Rows::Query(parents.into()))).needs(&ops))
     };

@@ -106,6 +106,8 @@ impl Source<'_> {
                 .spell
                 .cut
                 .of([&show(self.cx.dialect, &given, &field.value_type.kind), &SHOWN_CHARACTERS.into()]);
+            // A variable can be a secret.
+            let shown = if field.value.has_variables { text("…") } else { shown };
             let reason = |why| message![format!("{name} \""), &shown, format!("\" {why}")];
             misfits.extend(self.value(field).misfits.iter().map(|(condition, why)| (condition.clone(), reason(why))));
         }

@@ -10,7 +10,7 @@ use crate::{
 
 impl Source<'_> {
     pub fn can_match_null(self, key: &Field) -> bool {
-        !key.column.not_null && !self.value(key).of.not_null
+        !key.column.not_null && (self.has_stored_keys || !self.value(key).of.not_null)
     }
 
     /// Holds when two values of a key field match.

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::{Extent, Needs, OWN, Source, scan::evaluate};
 use crate::{
-    bind::{Field, LINE},
+    bind::{Field, Fragment, LINE},
     dialect::Can,
-    plan::values::show,
-    schema::{Kind, find_column},
+    plan::values::{Value, show},
+    schema::{Column, Kind, find_column},
     sql::*,
 };
 
@@ -64,6 +64,19 @@ impl Source<'_> {
         self.scan(extent, needs).filter(self.sync.op.iter().map(|op| self.op_is(op.upsert.iter().chain(&op.delete))))
     }
 
+    /// A file has only text, in which 9 comes after 10. So a cell sorts by what its field reads, or else as a number.
+    fn meaning_of_cell(self, cell: &Fragment) -> Option<Expr> {
+        let name = cell.as_column().filter(|_| self.sync.spec.file().is_some())?;
+        let is_typed = |field: &&Field| field.column.kind.is_number() || field.column.kind.is_dated();
+        match self.sync.fields.iter().filter(is_typed).find(|field| field.value.as_column() == Some(name)) {
+            Some(field) => Some(self.value(field).expr.clone()),
+            None => {
+                let text = Value::new(self.cx.dialect, OWN.column(name), find_column(&self.sync.source.columns, name)?);
+                Some(text.stored_as(&Column { kind: Kind::NUMBER, strict: true, ..Column::default() }).expr)
+            }
+        }
+    }
+
     /// Each key's first row gets 1. Ties break by the values that are copied, so the winner is always the same.
     fn rank(self, key: Vec<Expr>) -> Expr {
         let (sync, spell) = (self.sync, self.cx.spell);
@@ -73,7 +86,8 @@ impl Source<'_> {
         let declared = sync.dedupe.iter().flat_map(|order| {
             let value = evaluate(sync, &order.value);
             let nulls = order.nulls_first.map(|first| term(&value.is_null().as_flag(), first));
-            nulls.into_iter().chain([term(&value, order.descending)])
+            let values = self.meaning_of_cell(&order.value).into_iter().chain([value]);
+            nulls.into_iter().chain(values.map(|value| term(&value, order.descending)))
         });
         let varies = |field: &&Field| field.value.columns().next().is_some() || field.value.uses_shard();
         let ties = sync.fields.iter().filter(varies).filter_map(|field| {

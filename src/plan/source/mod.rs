@@ -35,11 +35,13 @@ pub struct Source<'a> {
     pub copy: Option<&'a SourceCopy>,
     /// A value that does not fit is NULL, so that a bad row can be stored.
     pub nulls_misfits: bool,
+    /// The keys at hand are the target's own, and so can be NULL though the source's cannot.
+    pub has_stored_keys: bool,
 }
 
 impl<'a> Source<'a> {
     pub fn new(cx: &'a Context<'a>, sync: &'a BoundSync, values: &'a [Value<'a>], reads: &'a Reads) -> Self {
-        Self { cx, sync, values, reads, range: &[], copy: None, nulls_misfits: false }
+        Self { cx, sync, values, reads, range: &[], copy: None, nulls_misfits: false, has_stored_keys: false }
     }
 
     pub fn label(self) -> String {

@@ -15,7 +15,7 @@ fn delete(changes: Changes, from: Destination, op: Op) -> Step {
     let (sync, name) = (changes.sync, changes.cx.label(&from.table.name));
     let picked = if op == Op::Delete { changes.leaving_in_a_write() } else { changes.changed(&[op]) };
     let is_here = from.is_at(S.own("rowsync_from")).filter(|_| picked.from.is_some());
-    let rows = picked_rows(changes, from.table, picked.filter(is_here));
+    let rows = picked_rows(changes.by_keys_of(&[op]), from.table, picked.filter(is_here));
     let which = match sync.mode {
         _ if op != Op::Delete => "that move to another shard",
         _ if sync.key.is_empty() => "that the reload replaces",

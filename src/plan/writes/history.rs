@@ -103,7 +103,7 @@ fn close_older(changes: Changes) -> Vec<Step> {
             .columns(T.columns(sync.key_names()))
             .column(call("MAX", [start.clone()]).called("rowsync_latest"));
         let is_older = any([start.below(&latest), all([start.is_null(), latest.is_not_null()])]);
-        let driver = Join::inner(keys.aliased(S), changes.source.same_key(S, T));
+        let driver = Join::inner(keys.aliased(S), changes.by_stored_keys().source.same_key(S, T));
         let mut set = closing(changes, Op::Update);
         let ends = set.iter_mut().filter(|item| sync.track.valid_to.iter().any(|end| *item.column.text == end.name));
         ends.for_each(|item| item.value = latest.clone());

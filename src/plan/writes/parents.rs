@@ -126,7 +126,7 @@ fn reparent_roots(changes: Changes) -> Option<Step> {
     };
     let set =
         key.columns.iter().zip(&key.referenced).filter(|(own, referenced)| own != referenced).map(relink).collect();
-    let rows = picked_rows(changes, table, changes.leaving_in_a_write().filter(linked(key, T, T)));
+    let rows = picked_rows(changes.by_stored_keys(), table, changes.leaving_in_a_write().filter(linked(key, T, T)));
     Some(Step::write(format!("Give the roots that leave {} another parent", changes.target.label()), rows.update(set)))
 }
 

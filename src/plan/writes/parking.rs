@@ -124,6 +124,7 @@ fn park(changes: Changes, to: Destination, unique: &UniqueKey, field: &Field, sp
         }
     };
     let purpose = format!("Free the values of {}.{} that other rows take over", cx.label(&to.table.name), field.name());
-    let write = picked_rows(changes, to.table, holders.nested(S)).update(vec![Assignment::new(field.name(), value)]);
+    let write = picked_rows(changes.by_stored_keys(), to.table, holders.nested(S))
+        .update(vec![Assignment::new(field.name(), value)]);
     Step::write(purpose, write).needs(&[Op::Update, Op::Revive, Op::Delete])
 }

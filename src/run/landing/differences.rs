@@ -170,9 +170,6 @@ pub async fn send(
     let (printer, random) = (outbox.control.printer, RandomState::new());
     let comparer = Comparer { comparison, salt: format!("'{:x}'", random.hash_one(SALT)) };
     let (mut page, mut after, mut rows) = (comparer.source_page(source, None).await?, None, 0);
-    if page.digests.is_empty() {
-        return Err(Error::new(ErrorKind::Refused, "the source is empty, though it had rows a moment ago"));
-    }
     loop {
         let (compared, mut next, mut target_after) = (page.digests.len(), None, after.clone());
         loop {
@@ -196,6 +193,9 @@ pub async fn send(
                     None if comparison.tells_gone => gone.push(key),
                     _ => {}
                 }
+            }
+            if comparison.distrusts_empty && rows == 0 && compared == 0 && !gone.is_empty() {
+                return Err(Error::new(ErrorKind::Refused, "the source is empty: see min_source_rows"));
             }
             comparer.send_gone(&gone, source, outbox).await?;
             target_after = stored.last;

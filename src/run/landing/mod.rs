@@ -174,9 +174,9 @@ impl Runner<'_> {
         }
         for delivery in &program.deliveries {
             let name = &program.syncs[delivery.sync].name;
-            self.deliver(delivery, loaders)
-                .await
-                .map_err(|error| Error { message: format!("{name}: {error}"), ..error })?;
+            let delivered =
+                self.deliver(delivery, loaders).await.map_err(|error| self.discreet(Some(delivery.sync), error));
+            delivered.map_err(|error| Error { message: format!("{name}: {error}"), ..error })?;
         }
         Ok(())
     }

@@ -48,7 +48,7 @@ impl<'a> Outbox<'a> {
         }
         let flaw = self.has_flaws.then(|| flaw.as_deref().map_or(Cell::Null, Cell::text));
         let op = matches!(self.delivery.way, Way::Differences(_)).then(|| Cell::text(op));
-        let values = cells.iter_mut().take(self.passings.len()).map(|cell| std::mem::take(cell));
+        let values = cells.iter_mut().take(self.passings.len()).map(|cell| -> Cell<'_> { std::mem::take(cell) });
         self.add(values.chain(flaw).chain(op)).await
     }
 

@@ -34,7 +34,7 @@ impl Backup<'_> {
     /// The rows `T` of a target table that have a key of the changes with `ops`.
     fn changed_rows(&self, changes: Changes, ops: &[Op]) -> Select {
         let keys = changes.incoming(S, ops).distinct().columns(S.columns(changes.sync.key_names())).nested(S);
-        keys.join(Join::inner(self.of.aliased(T), changes.source.same_key(S, T)))
+        keys.join(Join::inner(self.of.aliased(T), changes.by_keys_of(ops).source.same_key(S, T)))
             .filter(changes.target.still_in_scope(T))
     }
 
