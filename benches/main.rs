@@ -40,7 +40,7 @@ struct Arguments {
 struct Scenario {
     rows: u64,
     /// In percent.
-    changed: u64,
+    changed: f64,
     clustered: bool,
     engines: Vec<String>,
     /// It takes so long that it runs only when named.
@@ -55,6 +55,8 @@ struct Scenario {
     reset: String,
     /// rowsync runs once before the timing starts.
     primed: bool,
+    /// It has triggers, and rowsync empties their log before each turn.
+    captured: bool,
     source: String,
     target: String,
     mode: String,
@@ -71,7 +73,7 @@ impl Default for Scenario {
     fn default() -> Self {
         Self {
             rows: 200_000,
-            changed: 1,
+            changed: 1.0,
             clustered: false,
             engines: SERVERS.map(str::to_owned).into(),
             on_request: false,
@@ -82,6 +84,7 @@ impl Default for Scenario {
             setup: String::new(),
             reset: "{{ drift() }}".into(),
             primed: false,
+            captured: false,
             source: "s".into(),
             target: "t".into(),
             mode: "mirror".into(),
@@ -211,6 +214,19 @@ impl Bench<'_> {
         })
     }
 
+    /// How much longer a write of one row takes on the source, which has triggers, than on the target, which has none.
+    fn cost_of_triggers(&self) -> (f64, String) {
+        let write = |table: &str, id: u64| {
+            let start = Instant::now();
+            self.db.client.query(&format!("UPDATE {table} SET qty = qty + 1 WHERE id = {id}"));
+            start.elapsed().as_secs_f64()
+        };
+        let ids = (0..1000).map(|n| n * 400 + 7);
+        let (with, without): (Vec<_>, Vec<_>) = ids.map(|id| (write("s", id), write("t", id))).unzip();
+        let median = |times: Vec<f64>| times.into_iter().sorted_by(f64::total_cmp).nth(500).unwrap();
+        (median(with) / median(without), String::new())
+    }
+
     fn by_dbt(&self) -> f64 {
         let db = &self.db;
         let dbt = db.dbt_project();
@@ -248,6 +264,7 @@ impl Bench<'_> {
                 );
             }
             "script" => self.by_client(&stdout(&db.rowsync("sql", &self.spec("")).output().unwrap())),
+            "triggers" => return self.cost_of_triggers(),
             "dbt" => self.by_dbt(),
             "dump and load" => return self.by_dump(),
             "wire" => return self.counting_bytes(|| self.contend("run").0),
@@ -286,6 +303,9 @@ impl Bench<'_> {
         db.execute(&self.render(&format!("{{{{ tables() }}}}{}", scenario.setup)));
         self.analyze(&db.tables());
         self.prepare_outside();
+        if scenario.captured {
+            rowsync::capture_install(&support::spec(&self.spec("")), &db.options(), &Default::default()).unwrap();
+        }
         if scenario.primed {
             self.contend("run");
         }
@@ -302,16 +322,19 @@ impl Bench<'_> {
         let turns =
             itertools::iproduct!(0..arguments.rounds, &contenders).map(|(_, name)| *name).filter(|name| !is_tool(name));
         for name in turns.chain(contenders.iter().copied().filter(|name| is_tool(name))) {
+            if scenario.captured {
+                timed(&mut db.rowsync("run", &self.spec("")));
+            }
             db.execute(&self.render(&scenario.reset));
             if db.engine == "postgres" {
                 self.analyze(std::slice::from_ref(&scenario.target));
             }
             let timing = self.contend(name);
-            if scenario.primed {
+            if scenario.primed || scenario.captured {
                 wanted = digest("s");
             }
             assert!(
-                ["plan", "offline"].contains(&name) || digest(&scenario.result) == wanted,
+                ["plan", "offline", "triggers"].contains(&name) || digest(&scenario.result) == wanted,
                 "{name} left the wrong rows on {}",
                 db.engine
             );
@@ -360,6 +383,7 @@ fn main() {
                     "wire" => {
                         format!("{note} on the wire, of {}", times.get("dump and load").map_or("?", |dump| &dump.1))
                     }
+                    "triggers" => format!("a write of one row takes {seconds:.2} times as long"),
                     "offline" => format!("offline `sql` {seconds:.3}"),
                     "pt-table-sync" | "dbt" => format!("{name} {seconds:.1} ({:.1}× `run`)", seconds / run),
                     _ => format!("{name} {seconds:.3} ({:.2}×)", usual / seconds),

@@ -2,11 +2,24 @@
 # against an upsert of the changed rows and a delete. `result` must equal `wanted` after each contender.
 mirror:
   rows: 1000000
-  rivals:
+  rivals: &mirrors
     upsert and delete: "{{ delete() }}{{ upsert() }}"
     three joins: "{{ joined_delete() }}{{ update(copy, differs) }}{{ insert() }}"
   also: [script, plan, saved plan, writer, busy, pt-table-sync, dbt]
 wide: {rows: 1000000, extra: [[seq, int, n], [address, varchar(120), "concat(n, ' Long Street, ', md5(concat(n, 'a')))"]], filler: 8, also: [script]}
+capture:
+  rows: 1000000
+  captured: true
+  sync: "capture: true"
+  # The source's triggers note each key that the drift has touched in the target.
+  reset: &noted |
+    {{ drift() }}
+    update s set qty = qty where {{ quarter([0, 1, 2]) }};
+    insert into s select * from gone;
+    delete from s where {{ quarter([3]) }};
+  rivals: *mirrors
+  also: [script, plan]
+capture-100-rows: {rows: 1000000, changed: 0.01, captured: true, sync: "capture: true", reset: *noted, rivals: *mirrors, also: [script, plan, triggers]}
 ten-million: {rows: 10000000, on_request: true}
 thousand-rows: {rows: 1000, also: [script, plan]}
 text-key: {rows: 1000000, engines: [mysql], key: [code], extra: [[code, varchar(24) not null, "concat('SKU-', lpad(concat(n * 7, ''), 9, '0'))"]]}

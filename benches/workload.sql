@@ -24,8 +24,8 @@
 {# Half of the changed rows differ, a quarter is missing from the target, and a quarter from the source. #}
 {% macro quarter(which) %}
 {% if changed == 0 %}1 = 0
-{% elif clustered %}id between {{ rows // 2 }} and {{ rows // 2 + rows * changed // 100 - 1 }} and id % 4 in ({{ which | join(", ") }})
-{% else %}id % {{ 400 // changed }} in ({% for part in which %}{{ part * 100 // changed }}{{ "" if loop.last else ", " }}{% endfor %})
+{% elif clustered %}id between {{ rows // 2 }} and {{ rows // 2 + (rows * changed / 100) | int - 1 }} and id % 4 in ({{ which | join(", ") }})
+{% else %}id % {{ (400 / changed) | round | int }} in ({% for part in which %}{{ (part * 100 / changed) | round | int }}{{ "" if loop.last else ", " }}{% endfor %})
 {% endif %}
 {% endmacro %}
 

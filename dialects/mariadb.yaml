@@ -63,6 +63,7 @@ spell:
   to_named: CAST(<value> AS <declared>)
   add_column: ALTER TABLE <table> ADD COLUMN IF NOT EXISTS <definition>
   read_only_setting: tx_read_only
+  innodb_tables: information_schema.innodb_sys_tables
   server_identity: CONCAT(@@hostname, ':', @@port, '/', @@server_id, '/', IFNULL(DATABASE(), ''))
   raise_refusal: >-
     EXECUTE IMMEDIATE IF(@rowsync_refusal IS NULL, 'DO 0',

@@ -18,12 +18,14 @@ escapes: hex
 oldest: "5.7"
 longest_name: 64
 catalog: information_schema
+capture: innodb
 script: step_counter
 
 can:
   concat_operator: false
   caches_table_statistics: "8.0"
   cancel_skips_handlers: true
+  cascades_unseen: true
   temporary_tables_anywhere: "8.0.13"
   common_tables: "8.0"
   computes_default_in_join: false
@@ -64,6 +66,7 @@ versions:
         transaction_isolation: null
         tx_isolation: IF(@@binlog_format = 'STATEMENT', 'REPEATABLE-READ', 'READ-COMMITTED')
     spell: {read_only_setting: tx_read_only}
+  - {before: "8.0", spell: {innodb_tables: information_schema.innodb_sys_tables}}
   - before: "8.0"
     unnamed: true
     spell: {inline_guard: "GTID_SUBSET(IFNULL(<refusal>, ''), '') IS NOT NULL"}
@@ -108,6 +111,7 @@ settings_for:
 errors:
   retry: ["1213"]
   duplicate: ["1062"]
+  lock_timeout: ["1205"]
   denied: ["1044", "1142", "1143", "1290", "1792"]
   lost: ["1053", "1927", "4031"]
 
@@ -119,6 +123,7 @@ own_types:
   long_text: longtext
   bytes: longblob
   number: decimal(65,20)
+  entry_id: bigint unsigned
   serial: bigint NOT NULL AUTO_INCREMENT PRIMARY KEY
 
 carried_types:
@@ -164,6 +169,9 @@ spell:
   hide_index: COALESCE(<value>)
   index_prefix: <column>(64)
   bucket: CRC32(<value>)
+  # In a trigger of an UPDATE, AUTO_INCREMENT can lock the whole table.
+  new_entry_id: UUID_SHORT()
+  innodb_tables: information_schema.innodb_tables
 
   to_text: CAST(<value> AS CHAR)
   show: CAST(<value> AS CHAR)

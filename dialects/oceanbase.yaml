@@ -2,9 +2,11 @@ extends: mysql
 title: OceanBase (MySQL mode)
 lexicon: {unescaped_members: true}
 oldest: "4.2"
+capture: tablets
 
 can:
   cancel_skips_handlers: false
+  cascades_unseen: false
   temporary_tables_anywhere: false
   common_tables: true
   stable_reads: true

@@ -16,6 +16,7 @@ fold: lower
 oldest: "15"
 longest_name: 63
 catalog: pg_catalog
+capture: pg_catalog
 script: aborting_transaction
 
 can:
@@ -64,9 +65,11 @@ errors:
   retry: ["40001", "40P01"]
   denied: ["42501", "25006"]
   duplicate: ["23505"]
+  lock_timeout: [55P03]
   lost: [57P01, 57P02]
 
 own_types:
+  entry_id: uuid
   time: timestamptz
 
 carried_types: {bytes: bytea, json: jsonb, uuid: uuid}
@@ -122,6 +125,8 @@ spell:
   row_separator: " || "
   add_days: <value> + <days> * INTERVAL '1 day'
   spare_uuid: gen_random_uuid()
+  # A sequence would change what lastval() tells the application.
+  new_entry_id: gen_random_uuid()
 
   variable: CAST(NULLIF(current_setting('rowsync.<name>'), '') AS <declared>)
   assign: SELECT set_config('rowsync.<name>', CAST(<value> AS text), false)

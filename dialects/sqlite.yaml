@@ -7,10 +7,12 @@ escapes: char
 oldest: "3.39"
 longest_name: 255
 catalog: pragma
+capture: pragma
 script: step_table
 
 can:
   hashes: false
+  displaces_unseen: true
   restricts_at_once: true
   serial_transactions: true
   computes_default_in_join: false
@@ -41,7 +43,8 @@ settings_for:
 errors:
   denied: ["8"]
   duplicate: ["1555", "2067"]
-  busy: ["5", "261", "517"]
+  busy: &busy ["5", "261", "517"]
+  lock_timeout: *busy
 
 own_types:
   time: datetime
@@ -61,6 +64,7 @@ spell:
   default_collation: BINARY
   is_not_integer: typeof(<value>) NOT IN ('integer', 'null')
   default_value: null
+  new_entry_id: "NULL"
   materialize: LIMIT -1
   # A stored copy gets an index only on values with the affinity of those sought, and no CAST suits a date.
   text_affinity: CAST(<value> AS TEXT)

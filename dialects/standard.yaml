@@ -34,6 +34,7 @@ errors: {retry: [], denied: [], lost: []}
 
 own_types:
   serial: bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY
+  entry_id: integer
   letter: char(1)
   name: varchar(255)
   text: text

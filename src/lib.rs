@@ -38,6 +38,7 @@ mod sql;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use commands::demo;
+pub use commands::{CaptureChange, CaptureOptions, capture_install, capture_remove};
 pub use commands::{Findings, Offline, Options, PlanOptions, Progress, RunOptions, SqlOptions};
 pub use commands::{LoggedRun, Status, SyncStatus, Undoable};
 pub use commands::{check, compile, init, init_from, plan, run, run_with, sql, status, undo};

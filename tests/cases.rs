@@ -46,6 +46,9 @@ struct Case {
 #[serde(deny_unknown_fields)]
 struct Step {
     sql: Option<String>,
+    /// Runs `capture install` before the step's `run`.
+    #[serde(default)]
+    install: bool,
     run: Option<Expected>,
     undo: Option<Expected>,
     #[serde(default)]
@@ -64,6 +67,8 @@ struct Expected {
     cascaded: u64,
     exit: Option<Value>,
     says: Option<String>,
+    /// With `capture`: a pattern for why every row is compared. Without it, only the noted keys may be.
+    full: Option<String>,
     plan: Option<bool>,
     repeat: Option<bool>,
 }
@@ -161,6 +166,17 @@ impl Player<'_> {
         assert_eq!(self.route.database.tables().into_iter().find(is_new), None, "the dry run left a table");
     }
 
+    /// A saved plan always compares every row.
+    fn assert_extent(&self, expected: &Expected, report: &Report) {
+        let reason = report.syncs.iter().find_map(|sync| sync.full_comparison.as_deref());
+        match (&expected.full, reason) {
+            _ if self.route.name == "saved" => {}
+            (Some(pattern), Some(reason)) => assert!(regex::Regex::new(pattern).unwrap().is_match(reason), "{reason}"),
+            (Some(pattern), None) => assert!(pattern.is_empty(), "only noted keys were compared"),
+            (None, reason) => assert_eq!(reason, None),
+        }
+    }
+
     /// Returns false if the route has declined the case.
     fn play(&mut self, expected: &Expected) -> bool {
         let database = self.route.database;
@@ -239,7 +255,10 @@ impl Player<'_> {
                     assert_eq!(totals(&planned), counts, "the plan's counts");
                 }
                 match report {
-                    Some(report) => assert_eq!(totals(&report), counts, "the run's counts"),
+                    Some(report) => {
+                        assert_eq!(totals(&report), counts, "the run's counts");
+                        self.assert_extent(expected, &report);
+                    }
                     // A script reports no counts. Its rows are held to those that the case lists, and to the plan.
                     None => self.assert_nothing_is_left(expected),
                 }
@@ -257,7 +276,7 @@ impl Player<'_> {
     }
 }
 
-/// Whether its sources can be on another server: no hook writes them, and no sync does.
+/// Whether its sources can be on another server: no hook writes them, no sync does, and no trigger watches them.
 fn can_move_sources(spec: &str) -> bool {
     let spec: Value = serde_yaml::from_str(spec).unwrap();
     let syncs = spec["syncs"].as_sequence().cloned().unwrap_or_default();
@@ -267,7 +286,10 @@ fn can_move_sources(spec: &str) -> bool {
     };
     let targets = syncs.iter().filter_map(|sync| sync["target"].as_str().or(sync["target"]["table"].as_str()));
     let has_hooks = syncs.iter().chain([&spec]).any(|part| !part["pre_sql"].is_null() || !part["post_sql"].is_null());
-    !has_hooks && !targets.into_iter().any(|target| words_of("source").iter().any(|word| word == target))
+    let has_capture = syncs.iter().chain([&spec["defaults"]]).any(|part| !part["capture"].is_null());
+    !has_hooks
+        && !has_capture
+        && !targets.into_iter().any(|target| words_of("source").iter().any(|word| word == target))
 }
 
 fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Completion {
@@ -297,8 +319,8 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
         false => text,
     };
     let undoes = case.steps.iter().any(|step| step.undo.is_some());
-    if route == "plain" && (case.transactional || undoes || text.contains("watermark")) {
-        return Completion::ignored_with("this format has no transaction, undo or watermark");
+    if route == "plain" && (case.transactional || undoes || text.contains("watermark") || text.contains("capture")) {
+        return Completion::ignored_with("this format has no transaction, undo, watermark or capture");
     }
     let spec = match Spec::parse("job.yaml", &text.replace("{db}", &database.name)) {
         Ok(spec) => spec,
@@ -321,6 +343,9 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
         // No run writes the targets there, so a statement about them may fail.
         for (other, sql) in other.iter().zip(&step.sql) {
             sql.split(";\n").for_each(|statement| drop(other.client.try_query(&other.adapt(statement))));
+        }
+        if step.install {
+            rowsync::capture_install(&spec, &database.options(), &Default::default()).unwrap();
         }
         player.route.undo = step.undo.is_some();
         let undo = step.undo.clone().map(|expected| Expected { plan: Some(false), repeat: Some(false), ..expected });

@@ -1,5 +1,6 @@
 //! Binds a spec to a catalog: defaults, columns, keys and the order of syncs.
 
+mod capture;
 mod carried;
 mod clearing;
 mod columns;
@@ -24,6 +25,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+pub use capture::{Capture, capture_log};
 pub use clearing::split_off_clearing;
 pub use date_format::{DateFormat, Unit};
 pub use differences::send_only_differences;
@@ -56,10 +58,11 @@ pub struct Chosen<'a> {
 }
 
 impl Chosen<'_> {
-    /// Its watermark spares it every scan, so the size of its tables does not matter.
+    /// Its watermark or its capture spares it every scan, so the size of its tables does not matter.
     pub fn reads_little(&self) -> bool {
         let checks_every_key = matches!(self.spec.mode, Some(Mode::Mirror | Mode::History));
-        !checks_every_key && self.spec.watermark.as_ref().is_some_and(|mark| mark.full_refresh.is_none())
+        let has_mark = self.spec.watermark.as_ref().is_some_and(|mark| mark.full_refresh.is_none());
+        has_mark && !checks_every_key || self.spec.enabled_capture().is_some()
     }
 }
 
@@ -123,6 +126,7 @@ pub fn bind(syncs: &[Chosen], catalog: &Catalog, reader: Reader) -> Result<Vec<B
         })
         .partition_result();
     Error::all(errors)?;
+    capture::check_neighbours(&bound)?;
     Ok(bound)
 }
 
@@ -137,6 +141,7 @@ impl<'a> Binder<'a> {
 
 fn bind_one(chosen: &Chosen, catalog: &Catalog, reader: Reader) -> Result<BoundSync> {
     let binder = Binder::new(chosen.spec, catalog, reader)?;
+    binder.check_capture_reach().at("capture")?;
     if let Some(outside) = &chosen.outside {
         return binder.land(chosen, outside);
     }
@@ -188,6 +193,7 @@ fn bind_to_source(
         post_sql: hooks(&spec.post_sql, reader, true).at("post_sql")?,
         assertions: binder.assertions()?,
         split_key: None,
+        capture: None,
         reads: Vec::new(),
         reads_view: false,
         indirect_names: None,
@@ -203,6 +209,7 @@ fn bind_to_source(
         watermark,
     };
     binder.finish(&mut sync)?;
+    sync.capture = binder.capture(&sync).at("capture")?;
     Ok(sync)
 }
 

@@ -4,7 +4,7 @@ use std::{collections::HashSet, rc::Rc, time::Duration};
 
 use itertools::Itertools;
 
-use super::{DateFormat, Fragment, Landing, OrderTerm};
+use super::{Capture, DateFormat, Fragment, Landing, OrderTerm};
 use crate::{
     schema::{Catalog, Column, ForeignKey, Rule, Table, TableName, Trigger},
     spec::{Labels, Limit, Mode, OnReferenced, Operation, Scalar, SyncSpec},
@@ -31,6 +31,7 @@ pub struct BoundSync {
     pub dedupe: Vec<OrderTerm>,
     pub op: Option<OpColumn>,
     pub watermark: Option<Watermark>,
+    pub capture: Option<Capture>,
     pub reject: Option<Reject>,
     pub log: Option<TableName>,
     pub split_key: Option<usize>,
@@ -304,7 +305,7 @@ impl BoundSync {
     pub fn is_large(&self, catalog: &Catalog) -> bool {
         let sources = self.reads.iter().filter_map(|name| catalog.tables.get(name)?.rows);
         let targets = self.target.tables.iter().filter_map(|table| table.rows);
-        sources.sum::<u64>().max(targets.sum()) >= Catalog::LARGE
+        self.narrowing_capture().is_none() && sources.sum::<u64>().max(targets.sum()) >= Catalog::LARGE
     }
 
     pub fn writes_whole_rows(&self) -> bool {

@@ -16,7 +16,9 @@ fn tables(
 
 fn add_source(wanted: &mut Wanted, chosen: &Chosen, reader: Reader) {
     let Some(source) = &chosen.spec.source else { return };
-    wanted.tables.extend(tables(source.table.as_ref(), source.tables.as_ref(), reader));
+    let listed = || tables(source.table.as_ref(), source.tables.as_ref(), reader);
+    wanted.tables.extend(listed());
+    wanted.captured.extend(listed().filter(|_| chosen.spec.enabled_capture().is_some()));
     wanted.has_calls |= source.query.iter().any(|text| text.contains('('));
     if let Some(Ok((query, _))) = source.query.as_ref().map(|query| reader.query(query, &Catalog::default())) {
         if query.parameters.is_empty() {

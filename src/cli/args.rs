@@ -3,7 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use rowsync::{Mode, Offline, Options, PlanOptions, RunOptions, SqlOptions};
+use rowsync::{CaptureOptions, Mode, Offline, Options, PlanOptions, RunOptions, SqlOptions};
 
 const EXIT_CODES: &str = "Exit codes:
   0  done
@@ -93,7 +93,7 @@ pub enum Command {
         #[command(flatten)]
         way: RunOptions,
     },
-    /// Show each sync's last run, its watermark, and what undo would revert
+    /// Show each sync's last run, its watermark or backlog, and what undo would revert
     Status {
         #[command(flatten)]
         on: OnSpec,
@@ -103,8 +103,22 @@ pub enum Command {
     },
     /// Revert the last run that changed anything, for syncs with `backup`
     Undo(OnSpec),
+    /// Make or drop the triggers and logs of syncs with `capture`
+    Capture {
+        action: CaptureAction,
+        #[command(flatten)]
+        on: OnSpec,
+        #[command(flatten)]
+        way: CaptureOptions,
+    },
     /// Print shell completions, the man page, or the JSON Schema of a spec
     Generate { what: Generated },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CaptureAction {
+    Install,
+    Remove,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -8,7 +8,7 @@ mod status;
 
 use std::{io::Write, sync::Arc};
 
-use args::{Cli, Command, Generated, OnSpec};
+use args::{CaptureAction, Cli, Command, Generated, OnSpec};
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 use output::{print, print_json};
@@ -46,7 +46,11 @@ fn execute(command: Command, json: bool) -> Result<u8> {
         ),
         Command::Check { on, offline } => {
             let findings = rowsync::check(&Spec::load(&on.spec)?, &on.options, &offline)?;
-            if json { print_json(&output::success(&findings)) } else { print(&output::findings(&findings)) }
+            if json {
+                print_json(&output::success(&findings))
+            } else {
+                print(&output::checked(&findings.syncs, &findings.warnings))
+            }
         }
         Command::Sql { on, printing } => {
             print_text("sql", &rowsync::sql(&Spec::load(&on.spec)?, &on.options, &printing)?, json)
@@ -73,6 +77,18 @@ fn execute(command: Command, json: bool) -> Result<u8> {
             return Ok(if found.is_well() { 0 } else { NEEDS_A_LOOK });
         }
         Command::Undo(on) => return Ok(print_report(&attended(on, rowsync::undo)?, true, json)),
+        Command::Capture { action, on, way } => {
+            let carry_out = match action {
+                CaptureAction::Install => rowsync::capture_install,
+                CaptureAction::Remove => rowsync::capture_remove,
+            };
+            let change = carry_out(&Spec::load(&on.spec)?, &on.options, &way)?;
+            match &change.sql {
+                _ if json => print_json(&output::success(&change)),
+                Some(sql) => print(sql),
+                None => print(&output::checked(&change.syncs, &change.warnings)),
+            }
+        }
         Command::Generate { what } => print(&generate(what)),
     }
     Ok(0)

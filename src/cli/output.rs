@@ -6,7 +6,7 @@ use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 use console::style;
 use itertools::Itertools;
 use miette::{GraphicalReportHandler, GraphicalTheme};
-use rowsync::{Error, Findings, Report, RowChange, SyncReport};
+use rowsync::{Error, Report, RowChange, SyncReport};
 use serde_json::{Value, json};
 
 /// A reader that has left is no error, but a full disk is: a cut script must not pass for a whole one.
@@ -82,9 +82,9 @@ pub fn table(header: impl IntoIterator<Item = String>) -> Table {
     table
 }
 
-pub fn findings(findings: &Findings) -> String {
-    let syncs = findings.syncs.iter().map(|summary| format!("{} {summary}\n", style("ok").green()));
-    syncs.chain(findings.warnings.iter().map(|warning| format!("{} {warning}\n", style("warning:").yellow()))).collect()
+pub fn checked(syncs: &[String], warnings: &[String]) -> String {
+    let syncs = syncs.iter().map(|summary| format!("{} {summary}\n", style("ok").green()));
+    syncs.chain(warnings.iter().map(|warning| format!("{} {warning}\n", style("warning:").yellow()))).collect()
 }
 
 fn counts(sync: &SyncReport) -> [u64; 6] {
@@ -142,6 +142,8 @@ pub fn report(report: &Report, has_run: bool) -> String {
         });
     }
     for sync in &report.syncs {
+        let reasons = sync.full_comparison.iter();
+        text.extend(reasons.map(|reason| format!("{}: a full comparison, because {reason}\n", sync.name)));
         text.extend(sync.cascades.iter().map(|cascade| {
             format!(
                 "{}: {} rows of {} {} {}\n",

@@ -27,7 +27,8 @@ fn notes(sync: &SyncStatus) -> impl Iterator<Item = String> {
     });
     let watermark = sync.watermark.as_ref().map(|mark| format!("the watermark is {}", printable(mark)));
     let problem = sync.problem.as_ref().map(|problem| style(printable(problem)).red().to_string());
-    [problem, watermark, undo].into_iter().flatten().map(|note| format!("{}: {note}\n", sync.name))
+    let backlog = sync.backlog.map(|entries| format!("the capture's backlog is {entries}"));
+    [problem, watermark, backlog, undo].into_iter().flatten().map(|note| format!("{}: {note}\n", sync.name))
 }
 
 pub fn describe(status: &Status) -> String {

@@ -146,6 +146,6 @@ impl Workspace<'_> {
         let is_named = |home: &&String| wanted.tables.iter().any(|table| same_name(&table.schema, home));
         printer.home = catalog.search_path.first().filter(|home| !is_named(home)).cloned().unwrap_or_default();
         (self.catalog, self.syncs, self.frame.pre_sql, self.frame.post_sql) = (catalog, syncs, pre_sql, post_sql);
-        Ok(())
+        self.prepare_captures(&needs).await
     }
 }

@@ -38,6 +38,7 @@ pub fn check(spec: &Spec, options: &Options, offline: &Offline) -> Result<Findin
         }
         let mut warnings = index_advice(workspace);
         warnings.extend(workspace.syncs.iter().flat_map(|sync| unfilled_columns(sync).chain(triggered_columns(sync))));
+        warnings.extend(workspace.capture_warnings());
         if workspace.catalog.origin == Origin::Spec {
             warnings.push(
                 "no catalog was given, so names, types, indexes and foreign keys are not checked: pass --schema FILE"
@@ -75,12 +76,13 @@ fn wanted_indexes<'w>(workspace: &'w Workspace, sync: &'w BoundSync) -> Vec<(&'w
     let (catalog, mut wanted) = (&workspace.catalog, Vec::new());
     wanted.extend(sync.target.tables.iter().map(|table| (&**table, sync.key_names(), "every write scans it")));
     let source_key: Option<Vec<_>> = sync.key_fields().map(|field| field.value.as_column()).collect();
-    let looked_up = source_key.filter(|_| sync.deletes_missing() && sync.dedupe.is_empty());
+    let looked_up = source_key.filter(|_| sync.deletes_missing() && sync.dedupe.is_empty() || sync.capture.is_some());
+    let effect = if sync.capture.is_some() { "the capture saves no scan" } else { "its keys are sorted on every run" };
     for table in sync.source.shards.iter().map(|shard| &*shard.table) {
         wanted.extend(
             sync.watermark.iter().map(|mark| (table, vec![mark.column.name.as_str()], "the watermark saves no scan")),
         );
-        wanted.extend(looked_up.clone().map(|key| (table, key, "its keys are sorted on every run")));
+        wanted.extend(looked_up.clone().map(|key| (table, key, effect)));
     }
     if sync.removes_rows() && !workspace.printer.dialect.can(Can::IndexesForeignKeys) {
         let links = catalog.foreign_keys.to(&sync.table().name).map(|key| (&*catalog.tables[&key.child], &key.columns));

@@ -1,6 +1,7 @@
 //! The library's entry points, one for each command.
 
 mod binding;
+mod capture;
 mod check;
 #[cfg(feature = "cli")]
 pub mod demo;
@@ -19,6 +20,7 @@ mod sources;
 mod status;
 mod workspace;
 
+pub use capture::{CaptureChange, CaptureOptions, capture_install, capture_remove};
 pub use check::{Findings, check};
 pub use init::{init, init_from};
 pub use options::*;
@@ -81,7 +83,12 @@ pub fn plan(spec: &Spec, options: &Options, shown: &PlanOptions) -> Result<Repor
     in_workspace(
         spec,
         options,
-        Needs { also: into.clone(), every_row: into.is_some(), ..Needs::default() },
+        Needs {
+            also: into.clone(),
+            every_row: into.is_some(),
+            is_for_saved_plan: shown.out.is_some(),
+            ..Needs::default()
+        },
         async |workspace| {
             let into = into.map(|written| comparison_table(workspace, &written)).transpose()?;
             let settings = Settings {
@@ -136,7 +143,7 @@ fn without_state(sync: &mut BoundSync, options: &Options) {
     if sync.watermark.take().is_some_and(|mark| mark.refresh_mirrors && options.full_refresh) {
         sync.mode = Mode::Mirror;
     }
-    sync.log = None;
+    (sync.log, sync.capture) = (None, None);
 }
 
 /// The SQL that does what `run` does. It changes nothing.

@@ -29,7 +29,7 @@ pub struct Options {
     /// Set a variable (repeatable)
     #[cfg_attr(feature = "cli", arg(long = "var", value_name = "NAME=VALUE", value_parser = assignment))]
     pub vars: Vec<(String, String)>,
-    /// Ignore watermarks and read everything
+    /// Ignore watermarks and captures, and read everything
     #[cfg_attr(feature = "cli", arg(long))]
     pub full_refresh: bool,
     /// Lift the limit on deletes, and accept an empty source

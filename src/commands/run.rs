@@ -45,7 +45,7 @@ async fn bind_as_saved(workspace: &mut Workspace<'_>, saved: &SavedPlan, needs: 
 }
 
 async fn sync(workspace: &mut Workspace<'_>, saved: Option<&SavedPlan>, dry_run: bool) -> Result<Report> {
-    let needs = Needs { dry_run, ..Needs::default() };
+    let needs = Needs { dry_run, is_for_saved_plan: saved.is_some(), ..Needs::default() };
     match saved {
         Some(saved) => bind_as_saved(workspace, saved, needs).await?,
         None => workspace.bind(needs).await?,

@@ -30,6 +30,8 @@ pub struct SyncStatus {
     pub problem: Option<String>,
     pub last_run: Option<LoggedRun>,
     pub watermark: Option<String>,
+    /// The entries in its capture log.
+    pub backlog: Option<u64>,
     pub undo: Option<Undoable>,
 }
 
@@ -159,6 +161,7 @@ async fn add_stored(workspace: &mut Workspace<'_>, syncs: &mut [SyncStatus]) -> 
         let Some(at) = unmatched.iter().position(|sync| sync.name == workspace.syncs[index].name) else { continue };
         let sync = unmatched.remove(at);
         sync.watermark = first_row(workspace, stored.watermark).await?.and_then(|row| row.get(0).map(str::to_owned));
+        sync.backlog = first_row(workspace, stored.backlog).await?.map(|row| row.count(0)).transpose()?;
         if let Some(row) = first_row(workspace, stored.undo).await? {
             let (run_id, restores, removes) = (row.count(0)?, row.count(2)?, row.count(3)?);
             sync.undo = Some(Undoable { run_id, ran_at: row.text(1).to_owned(), restores, removes });

@@ -51,6 +51,8 @@ pub struct Needs<'a> {
     pub is_printed: bool,
     /// Rows that are equal on two servers are needed as well.
     pub every_row: bool,
+    /// A plan is being saved, or a saved one is run.
+    pub is_for_saved_plan: bool,
 }
 
 impl<'a> Workspace<'a> {

@@ -13,6 +13,8 @@ pub enum Can {
     ByteCollation,
     /// The catalog's times of tables are old unless `information_schema_stats_expiry` is 0.
     CachesTableStatistics,
+    /// The rows that a foreign key's action changes fire no trigger.
+    CascadesUnseen,
     /// `Orders` and `orders` can be two tables.
     CaseSensitiveTableNames,
     /// A value becomes bytes without becoming text first.
@@ -33,6 +35,8 @@ pub enum Can {
     ConcatOperator,
     /// Of several window functions in one query, one can be given the order of another.
     ConfusesWindows,
+    /// The rows that a REPLACE displaces fire no trigger.
+    DisplacesUnseen,
     /// `'' IS NULL`
     EmptyTextIsNull,
     /// A column can hold values that are not of its declared type.

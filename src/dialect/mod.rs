@@ -55,6 +55,8 @@ pub struct ErrorCodes {
     pub busy: Vec<String>,
     /// A row lock was not free.
     pub locked: Vec<String>,
+    /// A table's lock did not come in time.
+    pub lock_timeout: Vec<String>,
     pub duplicate: Vec<String>,
 }
 
@@ -85,6 +87,8 @@ pub struct OwnTypes {
     pub flag: String,
     pub time: String,
     pub local_time: String,
+    /// Holds what `new_entry_id` gives.
+    pub entry_id: String,
     /// A primary key that the server numbers.
     pub serial: String,
 }
@@ -178,6 +182,8 @@ pub struct Dialect {
     pub longest_name: usize,
     /// The template that reads the catalog. A dialect without one is offline only.
     pub catalog: Option<String>,
+    /// The template for the triggers of `capture`, where there can be any.
+    pub capture: Option<String>,
     /// The template that wraps steps into a script.
     pub script: String,
     can: HashMap<Can, Support>,

@@ -187,6 +187,10 @@ spellings! {
         override_identity();
         parallel_hint(workers);
         lookup_hint(alias);
+        /// An id for a row of a capture log. It takes no lock, and is not the session's last inserted id afterwards.
+        new_entry_id();
+        /// The view in which a table has another id once it is truncated.
+        innodb_tables();
 
         same_key_across_types(a, b);
         /// Makes a comparison of utf8mb4 text exact, from one side.

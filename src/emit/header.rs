@@ -16,7 +16,7 @@ const UNCHECKED: &str = "no catalog was given, so no index is assumed, and these
     and sequences";
 
 const GIVEN_UP: &str = "a transaction, a lock and one instant. Each statement commits by itself, so stop at the first error, \
-    and keep the sources quiet. Nothing notices changed tables, and no watermark or log is read or written. \
+    and keep the sources quiet. Nothing notices changed tables, and no watermark, capture or log is read or written. \
     Unique values cannot swap. Send it as UTF-8, right after the queries of --format checks";
 
 /// What the application will have to wait for.
@@ -130,6 +130,11 @@ impl Script<'_> {
             lines.push(("Triggers", format!("{} fires {}", sync.name, sync.triggers.join(", "))));
         }
         lines.push(("Rights", self.rights()));
+        if program.syncs.iter().any(|sync| sync.has_capture) {
+            let rights = self.printer.render_capture("rights", minijinja::context! {});
+            let needs = ["it fails until `rowsync capture install` has run", &rights];
+            lines.push(("Capture", needs.into_iter().filter(|need| !need.is_empty()).join(", and ")));
+        }
         if self.format == Format::Plain {
             lines.push(("Given up", GIVEN_UP.into()));
             return lines;

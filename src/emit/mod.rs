@@ -9,6 +9,7 @@ mod stateless;
 mod templates;
 
 pub use header::locks;
+pub use layout::comment;
 pub use printer::{Parameters, Printer, Printing};
 pub use public::{Hazard, Phase, Plan, PlannedStep, PlannedSync, StepKind};
 pub use script::{Format, Script};

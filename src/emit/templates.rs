@@ -43,9 +43,11 @@ mod tests {
         for dialect in Dialect::names().map(|name| Dialect::load(name, None).unwrap()) {
             let procedure = dialect.can(Can::Procedures).then(|| format!("script/{}_procedure", dialect.script));
             let (writes, catalog) = (dialect.templates, dialect.catalog.map(|name| format!("catalog/{name}")));
+            let capture = dialect.capture.map(|name| format!("capture/{name}"));
             let always = [writes.insert, writes.update, writes.delete, format!("script/{}", dialect.script)];
-            for name in
-                always.into_iter().chain([writes.upsert, writes.merge, catalog, procedure].into_iter().flatten())
+            for name in always
+                .into_iter()
+                .chain([writes.upsert, writes.merge, catalog, capture, procedure].into_iter().flatten())
             {
                 assert_eq!(templates.get_template(&name).err().map(|error| error.to_string()), None);
             }

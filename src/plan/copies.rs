@@ -27,7 +27,8 @@ pub fn wave_of(changes: Changes) -> Option<usize> {
     let converts_once = cx.is_printed() && changes.source.parses_text() && strategy::has_work_tables_free(changes);
     let is_own = |name: &TableName| cx.catalog.tables.get(name).is_some_and(|table| table.planned);
     let is_live = sync.source.selector.is_none() && !sync.reads.iter().any(is_own);
-    let waits = place.source_waits || sync.watermark.is_some() && place.depends_on_earlier;
+    let asks_target = sync.watermark.is_some() || sync.capture.is_some();
+    let waits = place.source_waits || asks_target && place.depends_on_earlier;
     ((is_needed || converts_once) && is_live && !cx.only_reads()).then_some(if waits || !is_needed {
         place.wave
     } else {

@@ -22,6 +22,8 @@ fn names_any(step: &Step, tables: &HashSet<&TableName>) -> bool {
 pub fn settle(cx: &Context, body: &mut [Step]) -> Instant {
     let tables = live_tables(cx);
     let live: HashSet<_> = tables.iter().collect();
+    // What is claimed from a capture log has to be of the same instant as the source.
+    let logs = cx.syncs.iter().flat_map(|sync| &sync.capture).map(|capture| &capture.log.name).collect::<HashSet<_>>();
     let consults_tables = |sync: usize| {
         let sync = &cx.syncs[sync];
         let masks = sync.source.masks.iter().map(|mask| &mask.value);
@@ -30,15 +32,16 @@ pub fn settle(cx: &Context, body: &mut [Step]) -> Instant {
     for step in body.iter_mut() {
         let has_user_sql = || step.statement().has(|item| matches!(item, Item::Expr(Node::User(_))));
         let is_hook = matches!(step.action, Action::Hook { .. });
+        let claims = matches!(step.action, Action::Fill(..)) && !logs.is_empty() && names_any(step, &logs);
         step.reads_source =
-            names_any(step, &live) || !is_hook && step.sync.is_none_or(consults_tables) && has_user_sql();
+            claims || names_any(step, &live) || !is_hook && step.sync.is_none_or(consults_tables) && has_user_sql();
         step.first_load.iter_mut().for_each(|load| load.step.reads_source = true);
     }
     let has_snapshot = cx.can(Can::SerialTransactions) || cx.can(Can::StableReads) && cx.settings.owns_transaction;
     let foreign = tables.iter().filter(|table| cx.writers(table).is_empty()).cloned().collect_vec();
     match body.iter().any(|step| sharing_step(step).sharing.is_shared()) {
         _ if cx.only_reads() || cx.settings.form.is_stateless() || cx.settings.copies_sources => Instant::Given,
-        true if has_snapshot => shared(cx, body, tables),
+        true if has_snapshot => shared(cx, body, tables.iter().chain(logs).cloned().collect()),
         _ if has_snapshot || foreign.is_empty() => Instant::Given,
         _ if cx.is_printed() => Instant::Lacking,
         _ if cx.syncs.iter().any(|sync| sync.reads_view) => Instant::Witnessed(Vec::new()),

@@ -32,5 +32,6 @@ pub use context::{Context, Form, Frame, Intent, Settings};
 pub use deliveries::masked_rows;
 pub use program::*;
 pub use schedule::compile;
-pub use state::{COUNTS, Undo, log, status, undo};
+pub use state::{COUNTS, Undo, capture, log, row::table_beside as state_table, status, undo};
+pub use tables::create;
 pub use watched::{Watched, watched};

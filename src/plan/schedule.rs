@@ -11,7 +11,7 @@ use super::{
     session,
     state::{
         backup::{Backups, number_run},
-        counts, log, rejects, watermark,
+        counts, log, rejects, row, watermark,
     },
     strategy::{self, Choice},
     tables::{self, Lasting},
@@ -178,7 +178,7 @@ fn provide_lasting_tables(program: &mut Program, changes: Changes, backups: &Bac
     });
     let log = sync.log.as_ref().map(|log| log::table(cx, log));
     let rejects = rejects::table(changes).filter(|_| !cx.settings.rolls_back);
-    let own = [(watermark::table(changes), true), (log, true), (rejects, false)];
+    let own = [(row::table(changes), true), (log, true), (rejects, false)];
     program.made_for_now.extend(sync.target.missing.iter().filter(|_| cx.settings.rolls_back).cloned());
     for (lasting, is_updated) in own.iter().filter_map(|(lasting, is_updated)| Some((lasting.as_ref()?, is_updated))) {
         let rights = [Right::Select, Right::Insert].into_iter().chain(is_updated.then_some(Right::Update));
@@ -246,6 +246,7 @@ fn summary(changes: Changes, choice: &Choice, frame: &Frame) -> SyncSummary {
         reported: changes.reported(),
         is_exact: frame.pre_sql.is_empty() && sync.pre_sql.is_empty() && !sync.place.depends_on_earlier,
         has_masks: !sync.source.as_written().masks.is_empty(),
+        has_capture: sync.capture.is_some(),
         hints: sync.spec.hints.iter().map(|hint| hint.0.clone()).collect(),
         triggers: sync
             .target

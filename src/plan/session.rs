@@ -124,9 +124,9 @@ fn lock_by_rows(cx: &Context, tables: &[&TableName], busy: &Expr) -> Lock {
 /// Refuses a connection on which the actions of foreign keys would not happen.
 pub fn require_keys(cx: &Context) -> Option<Step> {
     let are_off = cx.spell.keys_are_off.as_ref().filter(|_| cx.is_printed())?;
-    let acts = |key: &ForeignKey| !key.on_delete.forbids() || !key.on_update.forbids();
     let keys = &cx.catalog.foreign_keys;
-    let acts_below = |table| keys.descend([table], |_| true).into_iter().any(|parent| keys.to(parent).any(acts));
+    let acts_below =
+        |table| keys.descend([table], |_| true).into_iter().any(|parent| keys.to(parent).any(ForeignKey::acts));
     let mut targets = cx.syncs.iter().flat_map(|sync| &sync.target.tables);
     targets.any(|table| acts_below(&table.name)).then(|| {
         let reason = "foreign keys are off, and cannot be turned on inside a transaction. Let the host run PRAGMA foreign_keys = ON first";

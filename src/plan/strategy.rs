@@ -38,6 +38,7 @@ fn need_for_work_table(changes: Changes, cascade: &Cascade) -> Option<&'static s
         (sync.is_sharded(), "the target is sharded"),
         (sync.spec.commit_every.is_some() && changes.load_split().is_none(), "`commit_every` writes in batches"),
         (sync.is_backed_up(), "`backup` keeps the changed rows"),
+        (sync.narrowing_capture().is_some() && !changes.cx.only_reads(), "`capture` claims the noted keys"),
         (sync.reads_own_target(), "the source reads the target"),
         (reads_target == Some(true) && form != Form::Single, "a view or a function in the source reads the target"),
         (
@@ -106,6 +107,7 @@ fn preference(changes: Changes, cascade: &Cascade) -> (bool, &'static str) {
     let shares_snapshot = cx.is_parallel() && cx.spell.use_snapshot.is_some() && !cx.only_reads();
     let has_large_neighbour = shares_snapshot && !changes.is_large() && !sync.key.is_empty();
     let rules = [
+        (sync.narrowing_capture().is_some(), (true, "`capture` claims the noted keys")),
         (
             !cx.settings.owns_transaction && !cx.can(Can::TemporaryTablesAnywhere),
             (false, "making a work table would commit the host's transaction"),

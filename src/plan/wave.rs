@@ -8,7 +8,12 @@ use super::{
     changes::{ChangeSet, Changes, scan},
     copies, digests, guards, inspect, locks, measures,
     references::{self, Reach},
-    state::{backup::Backups, counts, log, rejects, watermark},
+    source::Source,
+    state::{
+        backup::Backups,
+        capture::{self, Log},
+        counts, log, rejects, watermark,
+    },
     values::embed_plain,
     writes,
 };
@@ -73,6 +78,7 @@ pub fn steps<'a>(
             own.flat_map(|(_, steps)| steps.clone()).collect_vec()
         }));
         steps.extend(schedule.copy(&wave.copied));
+        steps.extend(wave.starting.iter().flat_map(|&index| schedule.claim(index)));
         steps.extend(wave.starting.iter().flat_map(|&index| schedule.compare(index)));
         for &index in &wave.deleting {
             steps.extend(schedule.follow_deletes(index)?);
@@ -88,8 +94,8 @@ pub fn steps<'a>(
         }));
         if cx.only_reads() {
             steps.extend(schedule.each(&wave.ending, |changes| {
-                [inspect::steps(changes), measures::for_review(changes), Vec::from_iter(measures::mark(changes))]
-                    .concat()
+                let facts = measures::mark(changes).into_iter().chain(capture::report(changes)).collect();
+                [inspect::steps(changes), measures::for_review(changes), facts].concat()
             }));
         } else {
             steps.extend(schedule.write(wave));
@@ -124,9 +130,30 @@ impl Schedule<'_, '_> {
 
     fn copy(&mut self, syncs: &[usize]) -> Vec<Step> {
         let marks = self.each(syncs, watermark::open);
-        let (fillings, copies): (Vec<_>, Vec<_>) = syncs.iter().map(|&index| self.changes(index).source.copy()).unzip();
+        let doubts = self.each(syncs, |changes| Log::written(changes).map(Log::open).unwrap_or_default());
+        let copy = |changes: Changes| {
+            let log = Log::written(changes);
+            let reads = log.and_then(Log::reads_beside_claim);
+            let (fillings, copy) =
+                Source { reads: reads.as_ref().unwrap_or(changes.source.reads), ..changes.source }.copy();
+            (log.map(Log::filling).into_iter().chain(fillings).collect_vec(), copy)
+        };
+        let (fillings, copies): (Vec<_>, Vec<_>) = syncs.iter().map(|&index| copy(self.changes(index))).unzip();
         syncs.iter().zip(copies).for_each(|(&index, copy)| self.sets[index].copy = Some(copy));
-        [marks, copies::steps(self.cx, &fillings.into_iter().flatten().collect_vec())].concat()
+        [marks, doubts, copies::steps(self.cx, &fillings.into_iter().flatten().collect_vec())].concat()
+    }
+
+    /// A copy of the source has made its claim already.
+    fn claim(&mut self, index: usize) -> Vec<Step> {
+        let changes = self.changes(index);
+        let Some(log) = Log::written(changes) else { return Vec::new() };
+        let mut steps =
+            if changes.source.copy.is_none() { [log.open(), vec![log.claim()]].concat() } else { Vec::new() };
+        if let Some((more, reads)) = log.complete_claim() {
+            steps.extend(more);
+            self.sets[index].reads = reads;
+        }
+        owned(steps, index)
     }
 
     fn compare(&mut self, index: usize) -> Vec<Step> {
@@ -220,9 +247,11 @@ impl Schedule<'_, '_> {
         let images = if self.cx.is_batched { Vec::new() } else { backups.after(changes, &changes.applied()) };
         let proofs = [guards::written::all_of(changes), Vec::from_iter(guards::settled::after_doubt(changes))].concat();
         let late_counts = counts::take(changes).filter(|_| ends_later(changes));
-        let facts = Vec::from_iter(measures::mark(changes).into_iter().chain(late_counts));
+        let facts = measures::mark(changes).into_iter().chain(capture::report(changes)).chain(late_counts).collect();
+        let claimed = Log::written(changes).map(Log::close).unwrap_or_default();
         let records =
-            [proofs, images, backups.prune(), watermark::advance(changes), facts, log::finish(changes)].concat();
+            [proofs, images, backups.prune(), watermark::advance(changes), claimed, facts, log::finish(changes)]
+                .concat();
         let hooks = hook_steps("post_sql", &changes.sync.post_sql);
         [owned(recheck.into_iter().chain(records), index), hooks, owned(guards::asserted::all_of(changes), index)]
             .concat()
@@ -234,6 +263,9 @@ impl Schedule<'_, '_> {
         let phases = [
             self.each(starting, watermark::hold_at_rejects),
             self.each(deleting, watermark::hold_at_kept),
+            self.each(starting, capture::note_rejects),
+            self.each(deleting, capture::note_kept),
+            self.each(deleting, |changes| capture::note_detached(changes, &self.reaches[changes.index])),
             self.each(starting, |changes| counts::take(changes).filter(|_| !ends_later(changes))),
             self.each(starting, rejects::set_aside),
             self.each(starting, |changes| self.backups[changes.index].open(changes)),
@@ -244,6 +276,7 @@ impl Schedule<'_, '_> {
                 self.backups[changes.index].before_cascade(changes, &self.reaches[changes.index])
             }),
             self.each(starting, watermark::suspend),
+            self.each(starting, capture::suspend),
             upserts,
             self.each(ending, writes::late_writes),
             self.each(deleting, writes::before_deletes),

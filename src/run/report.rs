@@ -60,6 +60,9 @@ pub struct SyncReport {
     pub rows_read: Option<u64>,
     /// As a run has left it, or as a plan has found it.
     pub watermark: Option<String>,
+    /// Why a sync with `capture` has compared every row, if it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub full_comparison: Option<String>,
     /// In a plan for review: the rows that the sync owns, the updates that change each column, and its limits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target_rows: Option<u64>,
@@ -146,6 +149,7 @@ pub struct Tally {
     pub rows: Vec<RowChange>,
     pub time: Duration,
     pub watermark: Option<String>,
+    pub full_comparison: Option<String>,
     pub target_rows: Option<u64>,
     pub changed_columns: IndexMap<String, u64>,
     pub digests: BTreeMap<String, String>,
@@ -181,6 +185,7 @@ impl Tally {
             seconds: self.time.as_millis() as f64 / 1000.0,
             rows_read: self.ops.get(&Op::Read.letter()).copied(),
             watermark: self.watermark,
+            full_comparison: self.full_comparison,
             target_rows: self.target_rows,
             changed_columns: self.changed_columns,
             margins: Vec::new(),

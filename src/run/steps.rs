@@ -101,6 +101,7 @@ impl Runner<'_> {
                 }
                 Action::Sample { columns, .. } => tally.rows.push(row_change(row, columns)),
                 Action::Measure(Fact::Watermark, _) => tally.watermark = row.get(0).map(str::to_owned),
+                Action::Measure(Fact::FullComparison, _) => tally.full_comparison = row.get(0).map(str::to_owned),
                 Action::Measure(Fact::TargetRows, _) => tally.target_rows = Some(row.count(0)?),
                 Action::Measure(Fact::ChangedColumns(names), _) => {
                     for (at, name) in names.iter().enumerate() {

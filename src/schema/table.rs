@@ -61,6 +61,11 @@ pub struct ForeignKey {
 }
 
 impl ForeignKey {
+    /// Whether a change of a parent changes its children.
+    pub fn acts(&self) -> bool {
+        !self.on_delete.forbids() || !self.on_update.forbids()
+    }
+
     /// Whether a child can be without a parent.
     pub fn is_clearable(&self, catalog: &Catalog) -> bool {
         let child = catalog.tables.get(&self.child);

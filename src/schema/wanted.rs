@@ -3,6 +3,7 @@
 use std::{collections::HashSet, rc::Rc};
 
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
 use super::{Catalog, ForeignKey, Table, TableName, same_name};
 use crate::dialect::Dialect;
@@ -12,6 +13,8 @@ pub struct Wanted {
     pub tables: Vec<TableName>,
     /// Tables that subqueries read. Only their columns matter, so their rows and relatives are left alone.
     pub consulted: Vec<TableName>,
+    /// Tables that a cascade from any of their ancestors could change unseen.
+    pub captured: Vec<TableName>,
     /// Every table of these schemas. An empty name is the connection's own.
     pub schemas: Vec<String>,
     pub queries: Vec<WantedQuery>,
@@ -36,7 +39,10 @@ impl Catalog {
         let is_listed = |name: &&TableName| wanted.schemas.iter().any(|schema| is_in(name, schema));
         let roots: Vec<_> =
             wanted.tables.iter().filter_map(resolve).chain(self.names.iter().filter(is_listed)).collect();
-        self.with_relatives(&roots).into_iter().chain(wanted.consulted.iter().filter_map(resolve)).cloned().collect()
+        let captured = wanted.captured.iter().filter_map(resolve).map(|name| (name, ()));
+        let ancestors = self.foreign_keys.label_ancestors(captured).into_keys().sorted();
+        let consulted = wanted.consulted.iter().filter_map(resolve);
+        self.with_relatives(&roots).into_iter().chain(consulted).chain(ancestors).cloned().collect()
     }
 
     /// `roots`, their parents, and every table that a delete from them can reach.

@@ -71,6 +71,8 @@ pub struct SyncSpec {
     pub op: Option<Short<OpSpec>>,
     /// A source column that grows when a row changes, so that older rows need no comparing.
     pub watermark: Option<Short<WatermarkSpec>>,
+    /// Compare only the keys that triggers have noted since the last run. `rowsync capture install` makes those.
+    pub capture: Option<Short<CaptureSpec>>,
     /// Refuse more deletes than this count or percentage.
     pub max_deletes: Option<Limit>,
     /// Refuse more updates than this count or percentage.
@@ -395,6 +397,15 @@ pub struct BackupSpec {
     pub disabled: bool,
 }
 
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct CaptureSpec {
+    /// Compare every row again when the last full comparison is this old. Default: 24h.
+    pub full_refresh_every: Option<Period>,
+    #[serde(skip)]
+    pub disabled: bool,
+}
+
 macro_rules! shorthand {
     ($($spec:ty => $field:ident),*) => {$(
         impl Shorthand for $spec {
@@ -413,5 +424,20 @@ impl Shorthand for BackupSpec {
             Scalar::Bool(enabled) => Ok(Self { keep: None, disabled: !enabled }),
             _ => Err("expected true, false or {keep: 7d}".into()),
         }
+    }
+}
+
+impl Shorthand for CaptureSpec {
+    fn expand(value: Scalar) -> Result<Self, String> {
+        match value {
+            Scalar::Bool(enabled) => Ok(Self { full_refresh_every: None, disabled: !enabled }),
+            _ => Err("expected true, false or {full_refresh_every: 24h}".into()),
+        }
+    }
+}
+
+impl SyncSpec {
+    pub(crate) fn enabled_capture(&self) -> Option<&CaptureSpec> {
+        self.capture.as_deref().filter(|capture| !capture.disabled)
     }
 }

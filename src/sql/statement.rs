@@ -42,6 +42,8 @@ pub struct Touched {
     pub driver: Option<Join>,
     /// The table comes before that relation in the join.
     pub leads: bool,
+    /// The table is looked up however small it seems, where a scan would wait for rows that are not committed.
+    pub by_primary_key: bool,
     pub conditions: Vec<Expr>,
     /// Columns that tell the table's rows apart, for engines that cannot join in a DELETE.
     pub identity: Vec<Name>,
@@ -49,7 +51,15 @@ pub struct Touched {
 
 impl Touched {
     pub fn matching(table: impl Into<TableRef>, id: RowId, conditions: Vec<Expr>) -> Self {
-        Self { table: table.into(), id, driver: None, leads: false, conditions, identity: Vec::new() }
+        Self {
+            table: table.into(),
+            id,
+            driver: None,
+            leads: false,
+            by_primary_key: false,
+            conditions,
+            identity: Vec::new(),
+        }
     }
 
     pub fn update(self, set: Vec<Assignment>) -> Write {

@@ -257,3 +257,14 @@ a-mirror-updates-beside-a-second-unique-index:
   sync: {mode: mirror, watermark: rev}
   steps:
     - run: {updated: 2}
+
+a-number-that-has-waited-becomes-the-mark:
+  setup: *numbered
+  sync: {mode: upsert, watermark: rev}
+  routes: [run, script]
+  steps:
+    - run: {inserted: 4}
+    - sql: update rowsync_state set refreshed_at = '2020-01-01';
+      run: {}
+    - sql: update s set v = 1;
+      run: {updated: 2}

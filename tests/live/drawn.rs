@@ -44,10 +44,16 @@ struct Draw {
 impl Draw {
     fn new(seed: u64) -> Self {
         let random = &mut Rng::with_seed(seed);
-        let extras = ["", ", strategy: staged", ", watermark: {column: stamp, lookback: 0}", ", commit_every: 3"];
+        let extras = [
+            "",
+            ", strategy: staged",
+            ", watermark: {column: stamp, lookback: 0}",
+            ", commit_every: 3",
+            ", capture: true",
+        ];
         let (is_sharded, extra) = (random.u8(..3) == 0, extras[seed as usize % extras.len()]);
         Self {
-            rows: if seed.is_multiple_of(5) { 21_000 } else { 200 },
+            rows: if seed % 4 == 1 && seed > 1 { 21_000 } else { 200 },
             is_sharded,
             is_linked: !is_sharded && random.bool(),
             has_backup: random.bool(),
@@ -189,6 +195,9 @@ fn act(draw: &Draw, db: &Database, undo: bool) -> Option<bool> {
 fn play(engine: &'static str, seed: u64) -> [usize; 2] {
     let (draw, transfers, is_done) = (&Draw::new(seed), &Mutex::new(Vec::new()), &AtomicBool::new(false));
     let db = draw.create(engine);
+    if draw.extra.contains("capture") {
+        rowsync::capture_install(&spec(&draw.spec()), &db.options(), &Default::default()).unwrap();
+    }
     assert_eq!(act(draw, &db, false), Some(true));
     let (url, mut successes) = (db.url.clone(), [0, 0]);
     let visits = std::thread::scope(|scope| {
@@ -224,7 +233,7 @@ fn play(engine: &'static str, seed: u64) -> [usize; 2] {
 fn the_targets_are_a_state_of_the_sources_and_keep_every_write() {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse::<u64>().unwrap());
     let first = setting("ROWSYNC_SEED", 1);
-    let seeds = first..first + setting("ROWSYNC_DRAWS", if is_short() { 4 } else { 8 });
+    let seeds = first..first + setting("ROWSYNC_DRAWS", if is_short() { 5 } else { 9 });
     std::thread::scope(|scope| {
         for engine in chosen(&ENGINES) {
             let seeds = seeds.clone();

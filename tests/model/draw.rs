@@ -35,6 +35,7 @@ pub struct Draw {
     pub updates_only_a: bool,
     pub apply: Option<Vec<&'static str>>,
     pub has_watermark: bool,
+    pub has_capture: bool,
     pub has_source_shards: bool,
     /// Two, by whether `a` is odd.
     pub has_target_shards: bool,
@@ -116,6 +117,10 @@ impl Draw {
         draw.has_watermark = mode != "reload" && draw.apply.is_none() && one_in(random, 3);
         draw.has_trigger = !draw.has_backup && one_in(random, 5);
         let can_be_referenced = draw.is_indexed && !draw.has_target_shards && is_any("mirror reload changes");
+        draw.has_capture = mode != "reload" && !draw.has_watermark && random.bool();
+        if draw.has_capture {
+            draw.source_types[0] = pick(random, &TYPES[..2]);
+        }
         draw.on_referenced =
             (can_be_referenced && !draw.is_unique && random.bool()).then(|| pick(random, &["fail", "keep", "cascade"]));
         draw

@@ -45,7 +45,7 @@ fn counts(draw: &Draw, report: &Report, expected: Counts) -> Counts {
         updated,
         deleted,
         rejected,
-        skipped: if draw.has_watermark { expected.skipped } else { skipped },
+        skipped: if draw.has_watermark || draw.has_capture { expected.skipped } else { skipped },
     }
 }
 
@@ -97,11 +97,15 @@ fn play(seed: u64, engine: &'static str, name: &str) -> Verdict {
     let context = format!("seed {seed}, {engine}, {name}: {}", draw.spec());
     let (database, spec) = (&Database::with(engine, &draw.setup(engine)), &spec(&draw.spec()));
     let route = Route { name, database, spec, undo: false };
+    if draw.has_capture {
+        rowsync::capture_install(spec, &database.options(), &Default::default()).expect(&context);
+    }
+    let earlier = draw.source.clone();
     match night(&mut draw, &route, &context) {
         Verdict::Synced => draw.advance(random),
         verdict => return verdict,
     }
-    database.execute(&draw.fill_source());
+    database.execute(&draw.change_source(&earlier));
     night(&mut draw, &route, &format!("{context}, second night"))
 }
 

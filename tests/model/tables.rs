@@ -35,13 +35,19 @@ impl Draw {
         if self.has_target_shards { &["t0", "t1"] } else { &["t"] }
     }
 
-    pub fn fill_source(&self) -> String {
+    /// The writes that lead to the source from its `earlier` rows, each of which has a version of its own.
+    pub fn change_source(&self, earlier: &[SourceRow]) -> String {
         let tables = self.source_tables();
         let insert = |SourceRow { row, version, op }: &SourceRow| {
             let table = tables[version % tables.len()];
             format!("insert into {table} values ({}, {version}, '{op}');", literals(&row[..GONE]))
         };
-        tables.iter().map(|table| format!("delete from {table};")).chain(self.source.iter().map(insert)).join("\n")
+        let delete = |SourceRow { version, .. }: &SourceRow| {
+            format!("delete from {} where version = {version};", tables[version % tables.len()])
+        };
+        let lacks = |rows: &[SourceRow], row: &SourceRow| rows.iter().all(|other| other.version != row.version);
+        let deletes = earlier.iter().filter(|row| lacks(&self.source, row)).map(delete);
+        deletes.chain(self.source.iter().filter(|row| lacks(earlier, row)).map(insert)).join("\n")
     }
 
     fn create_target(&self, table: &str) -> String {
@@ -82,7 +88,7 @@ impl Draw {
             sql.extend(self.children.iter().map(|row| format!("insert into child values ({});", literals(&row[..2]))));
         }
         sql.extend(targets.iter().filter(|_| self.has_trigger).map(|table| trigger(engine, table)));
-        sql.push(self.fill_source());
+        sql.push(self.change_source(&[]));
         sql.join("\n")
     }
 
@@ -100,6 +106,7 @@ impl Draw {
             (self.updates_only_a, "update_columns: a".into()),
             (self.apply.is_some(), format!("apply: {:?}", self.apply.clone().unwrap_or_default())),
             (self.has_watermark, "watermark: {column: version, lookback: 0}".into()),
+            (self.has_capture, "capture: true".into()),
             (self.on_referenced.is_some(), format!("on_referenced: {}", self.on_referenced.unwrap_or_default())),
         ];
         let keys = keys.into_iter().filter(|(is_set, _)| *is_set).map(|(_, key)| format!(", {key}")).join("");

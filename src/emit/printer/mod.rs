@@ -60,6 +60,12 @@ impl Printer {
         rendered.unwrap_or_else(|error| panic!("template {template}: {error:#}")).trim().to_owned()
     }
 
+    /// A part of the dialect's template for change capture.
+    pub fn render_capture(&self, part: &str, values: Value) -> String {
+        let template = self.dialect.capture.as_ref().expect("`capture` is refused without a template");
+        self.render(&format!("capture/{template}"), minijinja::context! { part, ..values })
+    }
+
     pub fn printing(&self) -> Printing<'_> {
         Printing {
             printer: self,

@@ -27,7 +27,11 @@ impl Printing<'_> {
                     (None, [only]) => only.value.clone(),
                     _ => query.clone().scalar(),
                 };
-                let (value, query) = (self.expr(&value, Strength::Or), compact(&self.select(query)));
+                // OceanBase stores nothing if INTO follows a subquery that has no name.
+                let is_bare = query.from.is_none() && matches!(*value, Node::Subquery(_));
+                let named = is_bare.then(|| Select { columns: vec![value.called("v")], ..query.clone() });
+                let query = compact(&self.select(named.as_ref().unwrap_or(query)));
+                let value = self.expr(&value, Strength::Or);
                 self.around(&spell.assign, [&variable.name, &value, &query])
             }
             Statement::CreateTable(table) => self.create_table(table),
@@ -84,6 +88,7 @@ impl Printing<'_> {
             alias => self.alias(rows.id),
             driver => Value::from(Serde(driver.map(|(driver, rows)| self.join(driver, rows)))),
             leads => rows.leads,
+            by_primary_key => rows.by_primary_key,
             conditions => self.conditions(&rows.conditions),
             identity => self.names(&rows.identity),
         };

@@ -110,6 +110,8 @@ impl<'a> Changes<'a> {
         }
         join.on.extend((tuning.ranged && self.splits_both_sides()).then(|| self.target_in_range()));
         let (op, reasons) = self.classify(Vec::from_iter(no_shard), &is_new);
+        let looks_up = self.source.noted_keys().is_some() && self.target.is_indexed();
+        let rows = if looks_up { self.source.looking_up(rows, T) } else { rows };
         Comparison { rows: rows.join(join).filter([any(reasons)]), op, is_new }
     }
 
@@ -138,8 +140,8 @@ impl<'a> Changes<'a> {
     /// Finds inserts, updates and deletes in one pass, where the engine and the sync allow it.
     pub(super) fn full_comparison(self, tuning: Tuning) -> Option<Comparison> {
         let sync = self.sync;
-        let reads_both_whole =
-            sync.deletes_missing() && sync.watermark.is_none() && sync.reject.is_none() && !sync.is_sharded();
+        let reads_all = sync.watermark.is_none() && sync.narrowing_capture().is_none();
+        let reads_both_whole = sync.deletes_missing() && reads_all && sync.reject.is_none() && !sync.is_sharded();
         let is_joinable =
             sync.key_fields().all(|field| field.column.not_null) && (self.splits_both_sides() || !tuning.ranged);
         let key =

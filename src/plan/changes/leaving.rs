@@ -5,7 +5,7 @@ use crate::{
     dialect::Can,
     plan::{
         Op,
-        source::{S, Source},
+        source::{NOTED, S, Source},
         target::T,
     },
     spec::Mode,
@@ -51,6 +51,13 @@ impl Changes<'_> {
         self.source.keys(id).rows().filter(self.source.same_key_in_source(row, id)).not_exists()
     }
 
+    /// The same for a key that is noted. A copy of the source has all rows with those.
+    fn source_lacks_noted(self, row: RowId) -> Expr {
+        let Some(copy) = self.source.copy else { return self.source_lacks(row) };
+        let id = RowId::fresh("s");
+        copy.rows.aliased(id).rows().filter(self.source.same_key_in_source(row, id)).not_exists()
+    }
+
     /// Conditions on the source, which hold when the target's `row` is to be deleted.
     fn source_drops(self, row: RowId) -> Vec<Expr> {
         match self.sync.mode {
@@ -61,12 +68,23 @@ impl Changes<'_> {
                 vec![deletes.filter(self.source.same_key_in_source(row, id)).exists()]
             }
             Mode::Overwrite => vec![self.is_displaced(row), self.source_lacks(row)],
-            _ => self.refresh_is_due().into_iter().chain([self.source_lacks(row)]).collect(),
+            _ => match self.source.noted_keys() {
+                Some(noted) => {
+                    let is_noted = noted.filter(self.by_stored_keys().source.same_key(row, NOTED)).exists();
+                    vec![is_noted, self.source_lacks_noted(row)]
+                }
+                None => self.refresh_is_due().into_iter().chain([self.source_lacks(row)]).collect(),
+            },
         }
     }
 
     /// The target rows `T` that are to be deleted, found from the tables themselves.
     pub fn missing_rows(self, tuning: Tuning) -> Select {
+        if let Some(noted) = self.source.noted_keys().filter(|_| self.sync.deletes_missing()) {
+            let on = self.by_stored_keys().source.same_key(NOTED, T);
+            let rows = self.source.join_noted(noted, self.target.aliased(T), on, self.target.is_indexed());
+            return rows.filter(self.target.is_current(T)).filter([self.source_lacks_noted(T)]);
+        }
         let (sync, rows) =
             (self.sync, self.target.current_rows().filter(tuning.ranged.then(|| self.target_in_range())));
         match sync.key_fields().find(|field| !self.source.can_match_null(field)) {

@@ -42,7 +42,7 @@ pub struct Store {
 /// One sync's change set. A phase that stores rows returns a new `store`.
 pub struct ChangeSet<'a> {
     values: Vec<Value<'a>>,
-    reads: Reads,
+    pub reads: Reads,
     split_fields: Vec<&'a Field>,
     /// It gets work tables.
     pub is_staged: bool,

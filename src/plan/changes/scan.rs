@@ -114,6 +114,11 @@ fn store_rejects(changes: Changes) -> Option<(Step, TableName)> {
     let mut shape =
         own_table(cx, TableName::default(), &texts.map(|name| (name, &cx.dialect.own_types.text)).collect_vec());
     shape.columns.extend(sync.watermark.iter().map(|mark| mark_column(cx, mark)));
+    if let Some(capture) = &sync.capture {
+        let noted =
+            sync.captured_key().filter_map(|(field, name)| Some(capture.log.column(name)?.values_as(field.name())));
+        shape.columns.extend(noted);
+    }
     let copied = shape.columns[1..].iter().map(|column| Assignment::new(&column.name, S.column(&column.name)));
     let values = [Assignment::own("rowsync_reason", reason)].into_iter().chain(copied).collect();
     let work = tables::work_table(cx, sync, ("work", "rejects"), shape, cx.settings.workers > 1 && sharing.is_shared());

@@ -13,6 +13,11 @@ fn limit(changes: Changes) -> Option<(Cause, String)> {
         .filter(|_| changes.applies(Op::Delete))
 }
 
+/// None on a night when an upsert deletes nothing, so that the target is not counted then.
+fn rows_at_risk(changes: Changes) -> Select {
+    changes.target.current_rows().filter(changes.refresh_is_due())
+}
+
 /// A direct DELETE looks at the source again, so where reads can differ its result is checked as well.
 /// This variable then has the number of rows before it.
 fn rows_before(changes: Changes) -> Option<Variable> {
@@ -27,7 +32,7 @@ fn rows_before(changes: Changes) -> Option<Variable> {
 
 pub fn before(changes: Changes) -> Vec<Step> {
     let Some((cause, past_limit)) = limit(changes) else { return Vec::new() };
-    let (rows, variable) = (changes.target.current_rows(), rows_before(changes));
+    let (rows, variable) = (rows_at_risk(changes), rows_before(changes));
     let whole = variable.as_ref().map_or(Whole::Rows(rows.clone().into()), |variable| Whole::Counted(variable.into()));
     let count = variable.map(|variable| {
         Step::execute(
@@ -51,7 +56,7 @@ pub fn before(changes: Changes) -> Vec<Step> {
 /// Runs right after the deletes, or for a reload after its inserts.
 pub fn after(changes: Changes) -> Option<Step> {
     let (before, n) = (Expr::from(&rows_before(changes)?), COUNTED.own("n"));
-    let lost = changes.target.current_rows().column(before.minus(count_all()).called("n")).nested(COUNTED);
+    let lost = rows_at_risk(changes).column(before.minus(count_all()).called("n")).nested(COUNTED);
     let is_emptied = distrusts_empty(changes).then(|| {
         let is_source_empty = (changes.sync.mode != Mode::Reload).then(|| changes.source.has_rows().negated());
         all([n.above(0), n.equals(&before)].into_iter().chain(is_source_empty))

@@ -96,7 +96,9 @@ fn reject_limit(changes: Changes) -> Vec<Step> {
     let example = rejected.column(call("MIN", [reason])).scalar().or_else("");
     let words = format!(" rows do not fit, more than reject.max ({}). One of them: ", reject.max);
     let refusal = changes.refusal(message![COUNTED.own("n"), words, example]);
-    let (sum, whole) = (vec![(Op::Rejected, 1)], Whole::Rows(changes.source.rows(S, Detail::None).into()));
+    let source = changes.source;
+    let all_rows = if source.noted_keys().is_some() { source.every_row() } else { source.rows(S, Detail::None) };
+    let (sum, whole) = (vec![(Op::Rejected, 1)], Whole::Rows(all_rows.into()));
     let guard = Guard::limiting(changes.total(&sum), Ceiling { sum, limit: Some(reject.max), whole }, refusal);
     changes.tally(Op::Rejected).into_iter().chain([guard.step("Refuse too many bad rows")]).collect()
 }

@@ -103,6 +103,7 @@ pub struct SyncSummary {
     pub hints: Vec<String>,
     /// A server's error can then show a value that is to stay hidden.
     pub has_masks: bool,
+    pub has_capture: bool,
     /// The triggers that its writes fire.
     pub triggers: Vec<String>,
 }

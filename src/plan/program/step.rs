@@ -100,6 +100,8 @@ pub enum Action {
 pub enum Fact {
     RunId,
     Watermark,
+    /// Why a sync with `capture` compares every row, if it does.
+    FullComparison,
     /// The rows that limits are shares of.
     TargetRows,
     /// For each of these columns, the number of updates that change it.

@@ -61,7 +61,8 @@ pub(super) fn delete_guards(changes: Changes, reach: &Reach) -> Vec<Step> {
 /// Holds for a row `CHILD` whose link the key's ON UPDATE would change, and no later comparison put right.
 pub(super) fn is_spoiled_by_update(changes: Changes, key: &ForeignKey) -> Option<Expr> {
     let misses_it = |writer: &Changes| {
-        follows_link(*writer, key) && (writer.index == changes.index || writer.sync.watermark.is_some())
+        let reads_part = writer.sync.watermark.is_some() || writer.sync.narrowing_capture().is_some();
+        follows_link(*writer, key) && (writer.index == changes.index || reads_part)
     };
     let in_source = changes.writers(&key.child).filter(misses_it).filter_map(is_in_source).collect_vec();
     (!in_source.is_empty()).then(|| all([any(in_source)].into_iter().chain(keeps_link(changes, key, CHILD))))

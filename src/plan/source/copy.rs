@@ -84,7 +84,8 @@ impl Source<'_> {
         let rows = self.filling("source", shape, storable.rows(S, detail));
         // A full refresh that deletes has read everything.
         let has_all_keys = matches!(self.reads, Reads::All) || sync.watermark.iter().any(|mark| mark.refresh_mirrors);
-        let keys = (!has_all_keys && matches!(sync.mode, Mode::Mirror | Mode::History))
+        let needs_all_keys = matches!(sync.mode, Mode::Mirror | Mode::History) && self.noted_keys().is_none();
+        let keys = (needs_all_keys && !has_all_keys)
             .then(|| self.filling("keys", self.shape_of(sync.key_fields()), storable.keys(S).rows()));
         let name = |filling: &Filling| filling.work.table.name.clone();
         let copy = SourceCopy { rows: name(&rows), keys: keys.as_ref().or(has_all_keys.then_some(&rows)).map(name) };

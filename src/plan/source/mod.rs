@@ -5,12 +5,14 @@ mod copy;
 mod fields;
 mod keys;
 mod mapped;
+mod noted;
 mod reads;
 mod scan;
 
 pub use copy::{Filling, SourceCopy, mark_column};
 pub use fields::field_values;
 pub use mapped::Detail;
+pub use noted::{NOTED, keys_in};
 pub use reads::{Reads, mark_variable};
 pub use scan::{Extent, Needs, OWN, own_rows};
 

@@ -1,12 +1,12 @@
 //! Which rows of the source a run compares.
 
-use super::{OWN, Source};
+use super::{OWN, Source, noted::keys_in};
 use crate::{
     bind::{BoundSync, Watermark},
     plan::{Context, target::Target},
     schema::Kind,
     spec::{Mode, Operation},
-    sql::{Expr, RowId, Variable, any},
+    sql::{Expr, Query, RowId, Variable, any},
 };
 
 pub enum Reads {
@@ -18,6 +18,8 @@ pub enum Reads {
         /// Also those whose key the target lacks, because an earlier run may have deleted it.
         and_absent: bool,
     },
+    /// The rows whose keys this query lists, each once, under the names of the key's fields.
+    Noted(Query),
 }
 
 /// A variable in the watermark's type, for one shard of the sync at `index`.
@@ -34,6 +36,9 @@ pub fn mark_variable(role: &str, mark: &Watermark, index: usize, shard: usize) -
 
 impl Reads {
     pub fn of(cx: &Context, sync: &BoundSync, index: usize) -> Self {
+        if let Some(capture) = sync.narrowing_capture() {
+            return Self::Noted(keys_in(sync, &capture.log.name).into());
+        }
         let and_absent = matches!(sync.mode, Mode::Mirror | Mode::History) && sync.applies(Operation::Insert);
         // A key's winner can leave the source, and so let an older row win.
         let can_look_keys_up = sync.dedupe.is_empty()

@@ -124,8 +124,10 @@ impl Source<'_> {
         let shards = &self.sync.source.shards;
         let split_columns = OWN.columns(self.range.iter().filter_map(|field| self.plain_column(field)));
         let in_range = (!split_columns.is_empty()).then(|| Expr::from(Node::InRange(split_columns)));
-        let filtered = |at| {
-            self.shard_rows(at).filter(self.is_read(at).filter(|_| extent == Extent::Read)).filter(in_range.clone())
+        let filtered = |at: usize| {
+            let noted = shards.get(at).filter(|_| extent == Extent::Read).and_then(|own| self.noted_rows(&own.table));
+            let rows = own_rows(&self.sync.source, at, noted);
+            rows.filter(self.is_read(at).filter(|_| extent == Extent::Read)).filter(in_range.clone())
         };
         let labelled = |at: usize| {
             let is_fresh = self.is_read(at).filter(|_| extent == Extent::Marked);

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::capture::Log;
 use crate::{
     dialect::Can,
     plan::{Action, Form, Op, Step, Sum, changes::Changes},
@@ -47,8 +48,12 @@ pub fn value(changes: Changes, name: &str) -> Expr {
 }
 
 pub fn show(all_changes: &[Changes]) -> Option<Step> {
+    let has_captures = all_changes.iter().any(|changes| changes.sync.capture.is_some());
     let row = |changes: &Changes| {
-        Select::value(text(&changes.sync.name).called("sync")).column(Expr::from(&variable(*changes)).called("counts"))
+        let reason = has_captures.then(|| Log::of(*changes).map_or_else(null, Log::full_because));
+        Select::value(text(&changes.sync.name).called("sync"))
+            .column(Expr::from(&variable(*changes)).called("counts"))
+            .columns(reason.map(|reason| reason.called("full_comparison")))
     };
     let (id, first) = (RowId::fresh("r"), all_changes.first().filter(|first| is_shown(**first))?);
     let rows = match all_changes {

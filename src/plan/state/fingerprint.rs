@@ -27,7 +27,7 @@ fn optional(value: Option<impl std::fmt::Display>) -> String {
     value.map_or("None".into(), |value| format!("Some({value})"))
 }
 
-fn kind(kind: &Kind) -> String {
+pub fn kind(kind: &Kind) -> String {
     let pair =
         |digits: &Option<(u32, u32)>| optional(digits.map(|(precision, scale)| format!("({precision}, {scale})")));
     match kind {
@@ -90,6 +90,36 @@ fn field(field: &Field, dialect: &Dialect) -> String {
 
 /// Changes when old rows would now be written differently.
 pub fn mapping(sync: &BoundSync, mark: &Watermark, dialect: &Dialect) -> String {
+    mapping_with(sync, &mark.column.name, dialect)
+}
+
+/// The same for a capture, which has one row whatever its filters are. Open variables follow the hash.
+pub fn captured_mapping(sync: &BoundSync, dialect: &Dialect) -> Expr {
+    let filters = || sync.source.filters().chain(&sync.target.scope);
+    let tables = sync.source.shards.iter().map(|shard| &shard.table).chain(&sync.target.tables);
+    let flags = [&sync.track.deleted_flag, &sync.track.is_current].into_iter().flatten();
+    let parts = [
+        all_quoted(filters().map(|filter| filter.stored_text(dialect))),
+        all_quoted(tables.map(|table| &table.name.name)),
+        all_quoted(sync.fields.iter().map(|field| kind(&field.value_type.kind))),
+        all_quoted(sync.track.columns().map(|column| &column.name)),
+        all_quoted(flags.map(|flag| format!("{} {}", flag.yes, flag.no))),
+        all_quoted(&sync.track.open_until),
+        all_quoted(sync.dedupe.iter().map(|term| optional(term.nulls_first))),
+        sync.soft_deletes.to_string(),
+    ];
+    let masks = sync.source.masks.iter().map(|mask| &mask.value);
+    let fragments = filters().chain(masks).chain(sync.row_fragments()).chain(&sync.target.shard_by);
+    with_parameters(mapping_with(sync, &parts.join(" "), dialect), fragments)
+}
+
+fn with_parameters<'a>(hash: String, fragments: impl Iterator<Item = &'a Fragment>) -> Expr {
+    let parameters = fragments.flat_map(|fragment| &fragment.parameters);
+    let values = parameters.flat_map(|name| [text(" "), Node::Parameter(name.clone()).into()]);
+    concat([text(hash)].into_iter().chain(values))
+}
+
+fn mapping_with(sync: &BoundSync, what_narrows: &str, dialect: &Dialect) -> String {
     let operation = |operation: &Operation| match operation {
         Operation::Insert => "Insert".to_owned(),
         Operation::Update => "Update".to_owned(),
@@ -114,7 +144,7 @@ pub fn mapping(sync: &BoundSync, mark: &Watermark, dialect: &Dialect) -> String 
         "{} {} {} {apply} {}",
         sync.mode,
         all_quoted(sync.key_names()),
-        mark.column.name,
+        what_narrows,
         sync.target.tables.len()
     ));
     // A mark from a release that computed windows over part of the source is not to be trusted.
@@ -132,7 +162,5 @@ pub fn mark_id(sync: &BoundSync, shard: usize, dialect: &Dialect) -> Expr {
     let filters: Vec<&Fragment> = sync.source.as_written().filters().chain(&sync.target.scope).collect();
     let texts = filters.iter().map(|filter| filter.stored_text(dialect));
     let identity = [sync.name.clone(), target.name.clone()].into_iter().chain(source).chain(texts).join("\n");
-    let parameters = filters.iter().flat_map(|filter| &filter.parameters);
-    let values = parameters.flat_map(|name| [text(" "), Node::Parameter(name.clone()).into()]);
-    concat([text(short_hash(&identity, 32))].into_iter().chain(values))
+    with_parameters(short_hash(&identity, 32), filters.into_iter())
 }

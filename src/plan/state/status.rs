@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{
     backup::{BEFORE, Backups, NEW, RUN, find_last_run, this_run},
-    log, watermark,
+    capture, log, watermark,
 };
 use crate::{
     error::{At, Result},
@@ -42,6 +42,7 @@ pub fn last_run(
 /// What one sync has stored.
 pub struct Stored {
     pub watermark: Option<Select>,
+    pub backlog: Option<Select>,
     /// The id and the time of the run that `undo` would revert, and the rows that it would restore and remove.
     pub undo: Option<Select>,
 }
@@ -63,7 +64,12 @@ pub fn stored(cx: &Context) -> Result<(Option<Step>, Vec<Stored>)> {
         let changes = Changes::of(cx, &sets, index);
         let backups = Backups::of(cx, sync, changes.removes_rows()).at(&sync.path)?;
         let exists = !backups.is_empty() && backups.lasting_tables().iter().all(|own| cx.catalog.has(&own.table.name));
-        stored.push(Stored { watermark: watermark::current(changes), undo: exists.then(|| undoable(&backups)) });
+        let log = sync.capture.as_ref().map(|capture| &capture.log.name).filter(|log| cx.catalog.has(log));
+        stored.push(Stored {
+            watermark: watermark::current(changes),
+            backlog: log.map(capture::backlog),
+            undo: exists.then(|| undoable(&backups)),
+        });
         existing.extend(exists.then_some(backups));
     }
     Ok((find_last_run(cx, &existing), stored))

@@ -6,7 +6,9 @@ use itertools::Itertools;
 
 use super::{
     backup::{AFTER, BEFORE, Backup, Backups, FORMAT, NEW, RUN, find_last_run, run_variable, this_run},
-    watermark::{self, STATE},
+    capture,
+    row::{self, STATE},
+    watermark,
 };
 use crate::{
     error::{At, Error, Result},
@@ -80,7 +82,11 @@ pub fn undo(cx: &Context) -> Result<Undo> {
         }
         undo.frame.last.extend(restore_marks(changes, last_run));
         undo.frame.last.extend(backups.forget("Drop the backup of the run that is undone", is_last));
-        lasting.extend(backups.lasting_tables().into_iter().chain(watermark::table(changes)));
+        lasting.extend(backups.lasting_tables().into_iter().chain(row::table(changes)));
+    }
+    for &changes in &all_changes {
+        undo.frame.last.extend(capture::distrust(changes, "Have the next run compare every row"));
+        lasting.extend(row::table(changes).filter(|_| changes.sync.capture.is_some()));
     }
     undo.frame.setup = create_missing(cx, lasting);
     Ok(undo)
@@ -174,7 +180,6 @@ fn changed_since(changes: Changes, backup: &Backup) -> Vec<Step> {
 fn restore_marks(changes: Changes, run: Select) -> Option<Step> {
     let marks = watermark::state_rows(changes)?.filter([run.clone().exists()]);
     let of_mark = run.filter([RUN.own("state_id").equals(STATE.own("id"))]);
-    let saved =
-        ["mapping", "mark"].map(|column| Assignment::own(column, of_mark.clone().column(RUN.own(column)).scalar()));
-    Some(Step::record("Put the watermark back", watermark::update_state(changes, marks, saved.into())))
+    let saved = ["mapping", "mark"].map(|column| (column, of_mark.clone().column(RUN.own(column)).scalar()));
+    Some(Step::record("Put the watermark back", row::update(changes, marks, saved)))
 }

@@ -6,25 +6,22 @@
 
 use std::time::Duration;
 
-use super::fingerprint;
+use super::{
+    fingerprint,
+    row::{self, FORMAT, STATE, has_table, table_name},
+};
 use crate::{
     bind::Watermark,
     plan::{
         Op, Step,
         changes::Changes,
         source::{Detail, OWN, Reads, S, mark_variable},
-        tables::{Lasting, own_table, with_primary_key},
         values::sent,
     },
     schema::{Kind, find_column},
     spec::Mode,
     sql::*,
 };
-
-/// A row of another format is not trusted, so its sync reads everything.
-const FORMAT: u64 = 1;
-/// A row of the state table.
-pub const STATE: RowId = RowId::known("m");
 
 /// The watermark of one shard of a source.
 #[derive(Clone, Copy)]
@@ -39,26 +36,6 @@ fn marks(changes: Changes<'_>) -> impl Iterator<Item = Mark<'_>> {
     changes.sync.watermark.iter().flat_map(shards)
 }
 
-fn table_name(changes: Changes) -> TableName {
-    changes.sync.table().name.sibling("rowsync_state")
-}
-
-pub fn table(changes: Changes) -> Option<Lasting> {
-    changes.sync.watermark.as_ref().filter(|_| !changes.cx.settings.rolls_back)?;
-    let types = &changes.cx.dialect.own_types;
-    let columns = [
-        ("id", &types.name),
-        ("format_version", &types.count),
-        ("sync_name", &types.name),
-        ("source_name", &types.name),
-        ("mapping", &types.name),
-        ("mark", &types.name),
-        ("refreshed_at", &types.time),
-    ];
-    let table = with_primary_key(own_table(changes.cx, table_name(changes), &columns), vec!["id".into()]);
-    Some(Lasting { purpose: "Make the table that keeps watermarks".into(), table, is_numbered: false })
-}
-
 /// The rows `STATE` that belong to this sync, if it has a watermark.
 pub fn state_rows(changes: Changes) -> Option<Select> {
     changes.sync.watermark.as_ref()?;
@@ -68,17 +45,13 @@ pub fn state_rows(changes: Changes) -> Option<Select> {
 
 /// The stored mark as people write it. Of several shards, the one that is furthest behind.
 pub fn current(changes: Changes) -> Option<Select> {
-    let first = marks(changes).next().filter(|mark| mark.has_state())?;
+    let first = marks(changes).next().filter(|mark| has_table(mark.changes))?;
     let own = STATE.own("id").is_in(marks(changes).map(Mark::id));
     let least = match first.spec.is_time || changes.sync.source.shard_count() > 1 {
         true => changes.cx.spell.show.of([&call("MIN", [first.stored()])]),
         false => call("MIN", [STATE.own("mark")]),
     };
     Some(table_name(changes).aliased(STATE).rows().filter([own]).column(least))
-}
-
-pub fn update_state(changes: Changes, rows: Select, set: Vec<Assignment>) -> Write {
-    Touched::matching(&table_name(changes), STATE, rows.conditions).update(set)
 }
 
 fn assign(purpose: &str, variable: Variable, query: Select) -> Step {
@@ -103,17 +76,11 @@ impl Mark<'_> {
     }
 
     fn row(self, id: Expr) -> Select {
-        table_name(self.changes).aliased(STATE).rows().filter([STATE.own("id").equals(id)])
+        row::find(self.changes, id)
     }
 
     fn mapping(self) -> Expr {
         text(fingerprint::mapping(self.changes.sync, self.spec, self.changes.cx.dialect))
-    }
-
-    /// Neither a plan nor a dry run creates the table.
-    fn has_state(self) -> bool {
-        let cx = self.changes.cx;
-        !cx.only_reads() && !cx.settings.rolls_back || cx.catalog.has(&table_name(self.changes))
     }
 
     fn ago(self, period: Duration) -> Expr {
@@ -192,7 +159,7 @@ impl Mark<'_> {
             .filter(is_trusted)
             .filter(is_fresh)
             .filter(self.is_finite(&self.stored()));
-        let may_resume = self.has_state() && !self.changes.cx.settings.full_refresh;
+        let may_resume = has_table(self.changes) && !self.changes.cx.settings.full_refresh;
         let since = if may_resume { resumed.scalar().or_else(self.beginning()) } else { self.beginning() };
         assign(
             "Start at the watermark, or at the beginning if there is none to trust",
@@ -219,14 +186,8 @@ impl Mark<'_> {
     }
 
     fn make_room(self, id: Expr) -> Step {
-        let sync = self.changes.sync;
-        let source = sync.source.shards.get(self.shard).map_or("query", |shard| &shard.label);
-        let values = [("id", id.clone()), ("sync_name", text(&sync.name)), ("source_name", text(source))];
-        let values = values.map(|(column, value)| Assignment::own(column, value));
-        Step::record(
-            "Make room for the watermark",
-            Insert::new(&table_name(self.changes), values, Select::when([self.row(id).not_exists()])),
-        )
+        let source = self.changes.sync.source.shards.get(self.shard).map_or("query", |shard| &shard.label);
+        row::make_room(self.changes, "Make room for the watermark", id, source)
     }
 
     /// `branches` give the new mark, where the old one does not stay.
@@ -239,11 +200,7 @@ impl Mark<'_> {
             ("mark", case(branches, Some(STATE.own("mark")))),
             ("refreshed_at", refreshed_at),
         ];
-        let update = update_state(
-            self.changes,
-            self.row(self.id()),
-            set.map(|(column, value)| Assignment::own(column, value)).into(),
-        );
+        let update = row::update(self.changes, self.row(self.id()), set);
         Step::record("Store the watermark, to commit with the rows", update)
     }
 
@@ -269,11 +226,7 @@ impl Mark<'_> {
             ("mark", self.as_text(&next)),
             ("refreshed_at", self.changes.cx.now.clone()),
         ];
-        let wait = update_state(
-            self.changes,
-            self.row(self.waiting_id()).filter([is_free]),
-            waiting.map(|(column, value)| Assignment::own(column, value)).into(),
-        );
+        let wait = row::update(self.changes, self.row(self.waiting_id()).filter([is_free]), waiting);
         vec![
             assign(
                 "Take the number that has waited for late commits",
@@ -325,7 +278,7 @@ pub fn open(changes: Changes) -> Vec<Step> {
 
 fn find_starts(changes: Changes) -> Vec<Step> {
     let is_due = marks(changes).next().zip(changes.refresh_variable()).map(|(mark, variable)| {
-        let every = mark.spec.full_refresh_every.filter(|_| mark.has_state());
+        let every = mark.spec.full_refresh_every.filter(|_| has_table(mark.changes));
         let is_stale = every
             .map(|every| mark.row(mark.id()).filter([STATE.own("refreshed_at").at_most(mark.ago(every))]).exists());
         assign(
@@ -362,7 +315,7 @@ pub fn suspend(changes: Changes) -> Vec<Step> {
         let rows = mark.row(mark.id()).filter([mark.reads_everything()]);
         Step::record(
             "Set the old watermark aside until this full read ends",
-            update_state(changes, rows, vec![Assignment::own("mapping", null())]),
+            row::update(changes, rows, [("mapping", null())]),
         )
     };
     marks(changes).filter(|_| changes.cx.is_batched).map(suspend).collect()
@@ -370,7 +323,7 @@ pub fn suspend(changes: Changes) -> Vec<Step> {
 
 pub fn advance(changes: Changes) -> Vec<Step> {
     marks(changes)
-        .filter(|mark| mark.has_state())
+        .filter(|mark| has_table(mark.changes))
         .flat_map(|mark| mark.spec.delay.map_or_else(|| mark.advance_at_once(), |delay| mark.advance_after(delay)))
         .collect()
 }

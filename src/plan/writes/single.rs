@@ -37,6 +37,7 @@ pub fn check_single(cx: &Context, frame: &Frame) -> Result<()> {
             sync.watermark.is_some() || sync.reject.is_some() || sync.log.is_some(),
             "`watermark`, `reject` and `log` write to a second table",
         ),
+        (sync.capture.is_some(), "`capture` empties its log"),
         (sync.mode == Mode::History, "a version is closed and another opened"),
         (sync.key.is_empty() && sync.mode == Mode::Reload, "a reload without a key deletes and inserts"),
         (sync.key_fields().any(|field| field.column.generated), "its key has a generated column"),

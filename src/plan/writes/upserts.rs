@@ -99,16 +99,14 @@ fn update(changes: Changes, to: Destination, op: Op) -> Vec<Step> {
 }
 
 /// Those of the rows `S` whose key the table lacks.
-fn only_new(changes: Changes, to: Destination, mut rows: Select) -> Select {
+fn only_new(changes: Changes, to: Destination, rows: Select) -> Select {
     if changes.sync.key.is_empty() {
         return rows;
     }
     let (join, is_new) = changes.join_target(to.table.aliased(T));
-    let looks_up =
-        changes.is_staged && changes.is_large() && changes.target.is_indexed() && changes.sync.spec.hints.is_empty();
-    rows.hints.extend(
-        changes.cx.spell.lookup_hint.as_ref().filter(|_| looks_up).map(|hint| hint.of([&Node::Alias(T).into()])),
-    );
+    let are_few = changes.is_staged && changes.is_large() || changes.source.noted_keys().is_some();
+    let looks_up = are_few && changes.target.is_indexed() && changes.sync.spec.hints.is_empty();
+    let rows = if looks_up { changes.source.looking_up(rows, T) } else { rows };
     rows.join(join).filter([is_new])
 }
 

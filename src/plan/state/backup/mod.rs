@@ -11,10 +11,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::{
-    fingerprint,
-    watermark::{STATE, state_rows},
-};
+use super::{fingerprint, row::STATE, watermark::state_rows};
 use crate::{
     bind::{BoundSync, own_name},
     error::{Result, bail},
