@@ -4,7 +4,9 @@ oldest: "10.6"
 
 can:
   cancel_skips_handlers: false
+  clocks_in_virtual_columns: true
   confuses_windows: true
+  locked_triggers_fail: true
   into_inside_parentheses: false
   temporary_tables_anywhere: true
   caches_table_statistics: false
@@ -62,6 +64,7 @@ spell:
   is_inet6: IS_IPV6(<value>)
   to_named: CAST(<value> AS <declared>)
   add_column: ALTER TABLE <table> ADD COLUMN IF NOT EXISTS <definition>
+  probe_hint: null
   read_only_setting: tx_read_only
   innodb_tables: information_schema.innodb_sys_tables
   server_identity: CONCAT(@@hostname, ':', @@port, '/', @@server_id, '/', IFNULL(DATABASE(), ''))

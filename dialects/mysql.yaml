@@ -165,6 +165,7 @@ spell:
   untyped_distinct: >-
     NOT (<a> <=> <b> AND (CHARSET(<b>) = 'binary'
     OR HEX(CONVERT(<a> USING utf8mb4)) <=> HEX(CONVERT(<b> USING utf8mb4))))
+  probe_hint: SEMIJOIN(FIRSTMATCH)
   hide_number_index: <value> + 0
   hide_index: COALESCE(<value>)
   index_prefix: <column>(64)

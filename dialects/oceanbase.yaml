@@ -7,6 +7,8 @@ capture: tablets
 can:
   cancel_skips_handlers: false
   cascades_unseen: false
+  indexes_foreign_keys: false
+  unquotes_columns_in_triggers: true
   temporary_tables_anywhere: false
   common_tables: true
   stable_reads: true
@@ -52,6 +54,7 @@ formats:
 
 errors:
   locked: ["1205"]
+  made_twice: ["5734"]
   retry: ["1213", "6002", "6235", "4038", "4138", "6329"]
 
 locked_rows:
@@ -75,6 +78,7 @@ spell:
   is_enum_error: <value> + 0 = 0
   table_options: null
   materialize: null
+  probe_hint: null
   threads_running: null
   replica_status: null
   # ROW_COUNT() keeps its value after an error, so an empty SELECT first sets it to -1.

@@ -64,7 +64,6 @@ spell:
   default_collation: BINARY
   is_not_integer: typeof(<value>) NOT IN ('integer', 'null')
   default_value: null
-  new_entry_id: "NULL"
   materialize: LIMIT -1
   # A stored copy gets an index only on values with the affinity of those sought, and no CAST suits a date.
   text_affinity: CAST(<value> AS TEXT)

@@ -128,7 +128,8 @@ fn a_dba_installs_and_removes_it_by_the_printed_statements() {
         db.run_script(&script, true).unwrap();
         // These names are a released format.
         let made = regex::Regex::new("rowsync_capture_\\w+").unwrap();
-        let names: std::collections::BTreeSet<_> = made.find_iter(&script).map(|name| name.as_str()).collect();
+        let names: std::collections::BTreeSet<_> =
+            made.find_iter(&script).map(|name| name.as_str()).filter(|name| !name.contains("_r")).collect();
         let released = ["", "_d45e9e9", "_i45e9e9", "_u45e9e9"].map(|end| format!("rowsync_capture_s_8f7488{end}"));
         assert_eq!(Vec::from_iter(names), released, "{engine}");
         run(&db);
@@ -198,5 +199,47 @@ fn two_bulk_writers_do_not_meet_in_the_log() {
             first.query("UPDATE s SET v = -1 WHERE id > 40; COMMIT");
         });
         assert_eq!(run(&db).updated, 19, "{engine}");
+    }
+}
+
+#[test]
+fn a_filter_that_changes_by_itself_is_refused() {
+    let filters = [
+        ("mysql", ["v < year(now())", "current_date > v", "curdate() > v", "utc_date > v", "v = @least"]),
+        (
+            "postgres",
+            [
+                "current_date is null",
+                "age(make_date(v, 1, 1)) is null",
+                "'today'::date is null",
+                "transaction_timestamp() is null",
+                "current_setting('jit') = 'on'",
+            ],
+        ),
+        ("sqlite", ["v < date()", "v < julianday( )", "v < strftime('%Y')", "v < date('now')", "v < random()"]),
+    ];
+    for (engine, filters) in filters.into_iter().filter(|(engine, _)| !chosen(&[engine]).is_empty()) {
+        let db = drifted(engine, 5);
+        let check = |filter: &str| {
+            let text =
+                format!("syncs: [{{source: {{table: s, where: {filter:?}}}, target: t, mode: upsert, capture: true}}]");
+            rowsync::check(&spec(&text), &db.options(), &Default::default()).map(drop).map_err(|error| error.message)
+        };
+        for filter in filters {
+            assert!(check(filter).is_err_and(|message| message.contains("fires no trigger")), "{engine}: {filter}");
+        }
+        assert_eq!(check("cast(v as char(9)) <> 'a@b' and abs(v) > 0"), Ok(()), "{engine}");
+    }
+}
+
+#[test]
+fn an_account_that_could_not_write_the_log_makes_no_trigger() {
+    for engine in chosen(&["mariadb"]) {
+        let db = drifted(engine, 5);
+        db.execute("create user {db}@'127.0.0.1';\ngrant create, drop, trigger, select on {db}.* to {db}@'127.0.0.1'");
+        let options = Options { url: Some(db.url.replace("root@", &format!("{}@", db.name))), ..Options::default() };
+        let refusal = rowsync::capture_install(&spec(JOB), &options, &CaptureOptions::default()).unwrap_err();
+        assert!(refusal.message.contains("INSERT command denied"), "{refusal}");
+        db.execute("update s set v = 0");
     }
 }

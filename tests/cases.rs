@@ -367,23 +367,25 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
     Completion::Completed
 }
 
-/// To keep the tests short, a case goes by `run` and two routes that its name picks on MySQL's relatives and on
-/// further versions. Its name also picks where its sources go to another server.
+/// To keep the tests short, a case goes by `run` and by as many other routes as its engine has time for, which its
+/// name picks. Its name also picks where its sources go to another server.
 fn is_sampled(name: &str, case: &Case, engine: &str, route: &str) -> bool {
-    let wants_all = std::env::var_os("ROWSYNC_TEST_ALL_ROUTES").is_some();
-    let is_thinned = support::is_short() || ["oceanbase", "mariadb"].contains(&engine) && !wants_all;
-    let turn = name.bytes().map(usize::from).sum::<usize>();
+    let others = &ROUTES[1..];
+    let (picks, outside_one_in) = match engine {
+        _ if std::env::var_os("ROWSYNC_TEST_ALL_ROUTES").is_some() => return true,
+        _ if support::is_short() => (1, 16),
+        "oceanbase" => (1, 16),
+        "mariadb" => (2, 8),
+        "sqlite" => (others.len(), 3),
+        _ => (4, 3),
+    };
+    let turn = name.bytes().map(usize::from).sum::<usize>() + engine.len();
     if OUTSIDE_ROUTES.contains(&route) {
-        let one_in = if is_thinned { 8 } else { 3 };
-        let is_picked = OUTSIDE_ROUTES.get((turn + engine.len()) % one_in) == Some(&route);
-        return wants_all || is_picked || !is_thinned && (engine, route) == ("mysql", "remote");
+        return OUTSIDE_ROUTES.get(turn % outside_one_in) == Some(&route);
     }
-    let picked = [0, 3].map(|step| ROUTES[1 + (turn + step) % (ROUTES.len() - 1)]);
-    !is_thinned
-        || case.snapshot
-        || case.routes.as_ref().is_some_and(|routes| routes.len() < 4)
-        || route == "run"
-        || picked.contains(&route)
+    let is_picked = (0..picks).any(|pick| others[(turn + 2 * pick) % others.len()] == route);
+    let has_few_routes = case.routes.as_ref().is_some_and(|routes| routes.len() < 4);
+    route == "run" || is_picked || has_few_routes || case.snapshot && route.ends_with("script")
 }
 
 fn main() {

@@ -100,7 +100,7 @@ fn a_source_that_is_cut_off_or_stalls_changes_nothing() {
         rowsync::plan(&spec, &target.options(), &rowsync::PlanOptions::default()).unwrap();
         let whole = wire.answered();
         let doubling = (0..whole.ilog2()).map(|power| 1 << power);
-        for allowed in doubling.chain((1..20).map(|part| whole * part / 20)).chain([whole - 30]) {
+        for allowed in doubling.chain((1..20).map(|part| whole * part / 20)).chain([whole * 99 / 100]) {
             wire.allow(Some(allowed));
             let error = rowsync::run(&spec, &target.options())
                 .map(drop)

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Binder, BoundSync, Chosen, Field, Fragment, Reader, names::listed_tables, own_name};
 use crate::{
-    dialect::Dialect,
+    dialect::{Can, Dialect},
     error::{At, Error, Result, bail},
     schema::{Catalog, Column, Index, Kind, Table, TableName, same_name},
     spec::{List, Mode, Text},
@@ -98,12 +98,13 @@ fn noted_column(field: &Field, name: &str, dialect: &Dialect) -> Column {
 }
 
 /// Why `fragment` can give another value for a row that nobody has written.
-fn outside_influence(fragment: &Fragment, catalog: &Catalog) -> Option<&'static str> {
+fn outside_influence(fragment: &Fragment, catalog: &Catalog, dialect: &Dialect) -> Option<&'static str> {
     let influences = [
         (!fragment.tables.is_empty(), "reads another table"),
         (fragment.sees_other_rows, "depends on other rows"),
         (fragment.is_volatile || fragment.may_read_clock(), "changes with time or chance"),
         (fragment.words.iter().any(|word| catalog.bodies.is_function(word)), "calls a stored function"),
+        (fragment.may_read_session(dialect), "reads a setting or a variable of the session"),
         (fragment.reads_system_column, "reads a system column"),
     ];
     influences.into_iter().find(|(applies, _)| *applies).map(|(_, influence)| influence)
@@ -160,7 +161,7 @@ impl Binder<'_> {
         let others = others.into_iter().filter_map(|(place, fragment)| Some((place, fragment?)));
         let others = others.chain(sync.dedupe.iter().map(|term| ("`dedupe`", &term.value)));
         for (place, fragment) in values.chain(masks).chain(others.map(|(place, sql)| (place.to_owned(), sql))) {
-            if let Some(influence) = outside_influence(fragment, self.catalog) {
+            if let Some(influence) = outside_influence(fragment, self.catalog, self.reader.dialect) {
                 return refuse(format!("{place} {influence}, which fires no trigger of the source"));
             }
         }
@@ -180,6 +181,10 @@ impl Binder<'_> {
             let shown = |column: &Column| [&column.declared].into_iter().chain(&column.collation).join(" ");
             let (from, to) = (shown(from), shown(to));
             return refuse(format!("the key column `{name}` is {from} in the source and {to} in the target"));
+        }
+        let is_word = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        if self.reader.dialect.can(Can::UnquotesColumnsInTriggers) && !copied.is_some_and(is_word) {
+            return refuse(format!("this server's triggers cannot name the source's column for `{name}`"));
         }
         match from.kind.is_zoned() && self.reader.dialect.spell.near_clock_change.is_some() {
             true => refuse(format!("a trigger would note the key column `{name}` as a local time, which can repeat")),

@@ -35,6 +35,12 @@ pub enum Can {
     ConcatOperator,
     /// Of several window functions in one query, one can be given the order of another.
     ConfusesWindows,
+    /// A virtual column can read the clock.
+    ClocksInVirtualColumns,
+    /// A trigger cannot write a table under LOCK TABLES once another statement has opened it.
+    LockedTriggersFail,
+    /// `NEW.c` fails in a trigger if the name needs quotes.
+    UnquotesColumnsInTriggers,
     /// The rows that a REPLACE displaces fire no trigger.
     DisplacesUnseen,
     /// `'' IS NULL`

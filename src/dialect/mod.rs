@@ -55,6 +55,8 @@ pub struct ErrorCodes {
     pub busy: Vec<String>,
     /// A row lock was not free.
     pub locked: Vec<String>,
+    /// The server has tried a CREATE TRIGGER again by itself, after it had succeeded.
+    pub made_twice: Vec<String>,
     /// A table's lock did not come in time.
     pub lock_timeout: Vec<String>,
     pub duplicate: Vec<String>,

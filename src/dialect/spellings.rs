@@ -187,7 +187,10 @@ spellings! {
         override_identity();
         parallel_hint(workers);
         lookup_hint(alias);
+        /// Has a NOT EXISTS use its table's index, instead of copying all keys first.
+        probe_hint();
         /// An id for a row of a capture log. It takes no lock, and is not the session's last inserted id afterwards.
+        /// Without it, the server numbers the rows.
         new_entry_id();
         /// The view in which a table has another id once it is truncated.
         innodb_tables();

@@ -5,7 +5,7 @@
 {% for own, group in tables | groupby("schema", case_sensitive=true) %}
 {{ "" if loop.first else " OR " }}{{ schema }} = {{ own }} AND {{ name }} IN ({{ group | map(attribute="name") | list | commas(6) }}){% endfor %}
 {% endmacro %}
-{% macro lacks_trigger() %}'a trigger is missing, outdated or hidden: run `rowsync capture install`'{% endmacro %}
+{% macro lacks_trigger() %}'a trigger is missing, outdated, hidden or once disabled: run `rowsync capture install`'{% endmacro %}
 {% macro script(notes, opening, statements) %}
 {% for note in notes %}
 {{ note }}

@@ -40,7 +40,7 @@ SELECT CASE
     THEN {{ lacks_trigger() }}
   WHEN bool_or(r.is_source AND (c.relpersistence <> 'p' OR c.relkind = 'f' OR c.relkind = 'r' AND c.oid IN (SELECT inhparent FROM pg_inherits)))
     THEN 'the source is unlogged or foreign, or has heirs, so it can change without a trigger'
-  ELSE '= ' || sum(hashtextextended(concat_ws(' ', c.oid, pg_relation_filenode(c.oid), c.relnatts, g.versions), 0)) END
+  ELSE '= ' || sum(hashtextextended(concat_ws(' ', c.oid, pg_relation_filenode(c.oid), c.relnatts, g.versions{{ ", current_setting('TimeZone')" if follows_zone else "" }}), 0)) END
 FROM (VALUES {% for table in tables %}(to_regclass({{ table.sql_text }}), {{ "TRUE" if loop.index <= sources | length else "FALSE" }}){{ "" if loop.last else ", " }}{% endfor %}) AS r (oid, is_source)
 LEFT JOIN pg_partition_tree(r.oid) AS p ON TRUE
 JOIN pg_class AS c ON c.oid = COALESCE(p.relid, r.oid)
@@ -53,5 +53,6 @@ CROSS JOIN LATERAL (
 {% elif part == "installer" %}
 it takes the owner of the source, with CREATE on its schema
 {% elif part == "hazards" %}
-{{ breaks_by_ddl(source, key, log) }}
+{{ breaks_by_ddl(source, key, log) | trim }}
+writes to {{ source }} fail if its schema is renamed, or if the role that made the triggers may no longer use that schema
 {% endif %}

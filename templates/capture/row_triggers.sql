@@ -1,6 +1,11 @@
 {# The parts that the engines with MySQL's triggers share. #}
 {% from "capture/macros" import of, note, breaks_by_ddl %}
 {% if part == "create" %}
+{% if event == "INSERT" or duty != "row" %}
+{# A trigger runs with its maker's rights. Without these, it would be made and then fail every write. #}
+INSERT INTO {{ qualified_log }} (rowsync_id) SELECT 0 FROM {{ schema }}.{{ table }} WHERE FALSE
+{{ next }}
+{% endif %}
 CREATE TRIGGER {{ schema }}.{{ name }} {{ "BEFORE" if duty == "descendants" else "AFTER" }} {{ event }} ON {{ schema }}.{{ table }} FOR EACH ROW
 {% if duty == "row" and event == "UPDATE" %}
 BEGIN
@@ -59,6 +64,6 @@ DELIMITER ;
 {{ breaks_by_ddl(source, key, log) | trim }}
 writes to {{ source }} fail if the account that made the triggers is dropped, or may no longer read it or write {{ log }}
 {% if parents %}
-{{ parents }} also get triggers, because cascades fire none. Their deletes fail if {{ source }} or a table on the way to it is renamed or dropped
+{{ parents }} also get triggers, because cascades fire none. Their writes fail if a table or a column of the foreign keys that lead to {{ source }} is renamed or dropped
 {% endif %}
 {% endif %}

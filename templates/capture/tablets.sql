@@ -2,8 +2,11 @@
 {% include "capture/row_triggers" %}
 {% if part == "proof" %}
 {# TRUNCATE gives a table or a partition a new tablet. A trigger that is made again has a new id. #}
-SELECT CASE WHEN SUM(object_type = 'TRIGGER' AND status = 'VALID') = {{ triggers | length }}
-  THEN CONCAT('= ', SUM(CRC32(CONCAT_WS(' ', object_name, object_id, data_object_id, IF({{ among(sources, "owner", "object_name") | trim }}, UNIX_TIMESTAMP(last_ddl_time), 0)))))
+SELECT CASE WHEN SUM(object_type = 'TRIGGER' AND status = 'VALID') = {{ triggers | length }} AND {{ triggers | length }} = (
+    SELECT COUNT(*) FROM information_schema.triggers WHERE ({{ among(watched, "event_object_schema", "event_object_table") | trim }})
+      AND trigger_name IN ({{ triggers | commas(8) }})
+  )
+  THEN CONCAT('= ', SUM(CRC32(CONCAT_WS(' ', object_name, object_id, data_object_id, IF(object_type = 'TABLE', UNIX_TIMESTAMP(last_ddl_time), 0){{ ", @@time_zone" if follows_zone else "" }}))))
   ELSE {{ lacks_trigger() }} END
 FROM oceanbase.DBA_OBJECTS
 WHERE {{ among(tables, "owner", "object_name") | trim }}
@@ -16,7 +19,7 @@ WHERE l.type = 'TM' AND ({{ among(sources, "o.owner", "o.object_name") | trim }}
 {% elif part == "rights" %}
 to notice a TRUNCATE or a missing trigger, the account needs SELECT on oceanbase.DBA_OBJECTS
 {% elif part == "installer" %}
-it takes CREATE, DROP and TRIGGER
+it takes CREATE, DROP, TRIGGER, SELECT and INSERT
 {% elif part == "hazards" %}
 LOAD DATA into {{ source }} can fail, since the server may not support it on a table with triggers
 {% endif %}

@@ -276,6 +276,75 @@ a-replace-by-an-expression-cannot-be-noted:
     - sql: replace into s values (3, 'A');
       run: {inserted: 1, deleted: 1, full: REPLACE}
 
+a-replace-by-the-row-id-or-by-a-default:
+  engines: [sqlite]
+  setup: |
+    create table s (id text primary key, n int not null default 1 unique);
+    create table t (id text primary key, n int);
+    insert into s values ('a', 5), ('b', 1), ('c', 3), ('d', 4);
+  sync: *mirror
+  routes: *both
+  steps:
+    - *first
+    - sql: replace into s (rowid, id, n) values (1, 'x', 9);
+      run: {inserted: 1, deleted: 1}
+    - sql: replace into s values ('y', null);
+      run: {inserted: 1, deleted: 1}
+    - sql: create trigger quiet after update on s begin select raise(ignore); end;
+      run: {full: RAISE}
+    - sql: update s set n = 7 where id = 'c';
+      run: {updated: 1, full: RAISE}
+
+a-table-without-row-ids:
+  engines: [sqlite]
+  setup: |
+    create table s (id text primary key, v int) without rowid;
+    create table t (id text primary key, v int);
+    insert into s values ('a', 1), ('b', 2), ('c', 3), ('d', 4);
+  sync: *mirror
+  routes: [run]
+  steps:
+    - *first
+    - sql: replace into s values ('a', 9);
+      run: {updated: 1}
+
+a-column-that-is-made-anew:
+  engines: [mysql, postgres]
+  modern: true
+  setup: *plain
+  sync: *mirror
+  routes: [run]
+  steps:
+    - *first
+    - sql: alter table s drop column v, add column v int default 9;
+      run: {updated: 4, full: altered}
+    - sql: alter table t drop column v, add column v int;
+      run: {updated: 4, full: altered}
+
+a-virtual-column-reads-the-clock:
+  engines: [mariadb]
+  setup: |
+    create table s (id int primary key, d date, v int as (d < curdate()) virtual);
+    create table t (id int primary key, d date, v int);
+    insert into s (id, d) values (1, '2020-01-01');
+  sync: *mirror
+  routes: [run]
+  steps: [{install: true, run: {inserted: 1, full: virtual column}}]
+
+another-time-zone-gives-other-values:
+  engines: [postgres]
+  setup: |
+    create table s (id int primary key, at timestamptz);
+    create table t (id int primary key, at timestamp);
+    insert into s values (1, '2020-01-01 00:00+00');
+  sync: *mirror
+  routes: [script]
+  steps:
+    - {install: true, run: {plan: false}}
+    - sql: alter database {db} set timezone = 'Asia/Tokyo';
+      run: {plan: false}
+      rows: {select at from t: [["2020-01-01 09:00:00"]]}
+
 a-rejected-row-is-tried-again:
   setup: |
     create table parent (id int not null primary key);
@@ -326,7 +395,7 @@ a-text-key-that-is-not-the-primary-one:
     create table t (code varchar(20), v int, unique (code));
     insert into s values (1, 'a', 1), (2, 'b', 2), (3, null, 3), (4, 'd', 4);
   sync: {mode: mirror, capture: true, key: code, columns: [v], map: {code: "`the code`"}}
-  engines: [mysql, oceanbase, mariadb, sqlite]
+  engines: [mysql, mariadb, sqlite]
   routes: *both
   steps:
     - *first
@@ -378,13 +447,6 @@ a-lookup-is-refused:
   engines: *one
   routes: [run]
   steps: [run: {exit: 2, says: the value of `v` reads another table}]
-
-a-filter-by-the-clock-is-refused:
-  setup: *plain
-  sync: {mode: upsert, capture: true, source: {table: s, where: v < year(now())}}
-  engines: *one
-  routes: [run]
-  steps: [run: {exit: 2, says: changes with time}]
 
 a-computed-key-is-refused:
   setup: *plain

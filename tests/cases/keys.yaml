@@ -255,3 +255,17 @@ a-null-key-is-kept-marked-or-closed-though-the-source-has-none:
         select count(*) from kept: [[2]]
         select gone from soft where id is null: [[1]]
         select is_open from versions where id is null: [[0]]
+
+a-zero-date-is-a-key-like-any-other:
+  engines: [mysql, oceanbase, mariadb]
+  setup: |
+    set sql_mode = '';
+    create table s (d date not null primary key, v int);
+    create table t (d date not null primary key, v int);
+    insert into s values ('0000-00-00', 1), ('2020-01-01', 2);
+    insert into t values ('0000-00-00', 0), ('2020-01-02', 2);
+  sync: {mode: mirror}
+  routes: [run, staged, script]
+  steps:
+    - run: {inserted: 1, updated: 1, deleted: 1}
+      rows: {select v from t order by d: [[1], [2]]}

@@ -19,7 +19,9 @@ const VOLATILE: &str = "rand random random_normal random_bytes randomblob uuid u
     gen_random_bytes gen_salt uuidv4 uuidv7 uuid_v4 uuid_v7 uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 \
     nextval setval clock_timestamp timeofday sysdate array_shuffle array_sample";
 const CLOCKS: &str = "now current_timestamp current_time localtime localtimestamp curtime utc_time utc_timestamp \
-    unix_timestamp statement_timestamp unixepoch";
+    unix_timestamp statement_timestamp transaction_timestamp unixepoch current_date curdate utc_date systimestamp";
+const SESSIONS: &str = "current_setting current_user session_user system_user current_role current_schema \
+    connection_id pg_backend_pid last_insert_id lastval currval txid_current pg_current_xact_id";
 
 /// What a call does to the number of rows, if it has no window.
 pub fn changes_row_count(name: &Token, arguments: Nodes) -> Option<&'static str> {
@@ -35,6 +37,17 @@ pub fn changes_row_count(name: &Token, arguments: Nodes) -> Option<&'static str>
 /// Whether this word can be the time of its statement.
 pub fn is_clock(word: &str) -> bool {
     is_listed(word, CLOCKS)
+}
+
+/// Whether this call takes the present for a time that is left out.
+pub fn assumes_present(name: &Token, arguments: Nodes) -> bool {
+    name.is_any("date time datetime julianday") && arguments.is_empty()
+        || name.is_any("age strftime") && comma_separated(arguments).count() == 1
+}
+
+/// Whether this word can be a fact about the connection.
+pub fn is_of_session(word: &str) -> bool {
+    is_listed(word, SESSIONS)
 }
 
 pub fn is_volatile(name: &Token) -> bool {

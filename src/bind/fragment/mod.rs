@@ -17,7 +17,10 @@ pub(super) use tokens::tokens;
 use crate::{
     dialect::Dialect,
     schema::{TableName, same_name},
-    sql::{placeholder, quoted_name},
+    sql::{
+        lexer::{Lexer, Token},
+        placeholder, quoted_name,
+    },
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,6 +58,7 @@ pub struct Fragment {
     /// It uses a column such as `rowid`, which only the table itself has.
     pub reads_system_column: bool,
     reads_whole_row: bool,
+    assumes_present: bool,
     /// `None` unless it was read from the spec.
     stored: Option<String>,
 }
@@ -99,8 +103,21 @@ impl Fragment {
     }
 
     pub fn may_read_clock(&self) -> bool {
-        let says_now = |piece: &Piece| matches!(piece, Piece::Text(text) if text.to_lowercase().contains("'now'"));
-        self.words.iter().any(|word| functions::is_clock(word)) || self.pieces.iter().any(says_now)
+        let names_a_moment = self.holds_any(&["'now'", "'today", "'yesterday", "'tomorrow"]);
+        self.assumes_present || names_a_moment || self.words.iter().any(|word| functions::is_clock(word))
+    }
+
+    pub fn may_read_session(&self, dialect: &Dialect) -> bool {
+        let sql = self.text(dialect);
+        let is_variable = |token: Token| dialect.lexicon.user_variables && token.text.starts_with('@');
+        self.words.iter().any(|word| functions::is_of_session(word))
+            || Lexer::new(&sql, &dialect.lexicon).any(is_variable)
+    }
+
+    fn holds_any(&self, lower_case: &[&str]) -> bool {
+        let texts =
+            self.pieces.iter().filter_map(|piece| if let Piece::Text(text) = piece { Some(text) } else { None });
+        texts.map(|text| text.to_lowercase()).any(|text| lower_case.iter().any(|sought| text.contains(sought)))
     }
 
     pub fn uses_shard(&self) -> bool {

@@ -102,6 +102,7 @@ impl<'a> Resolver<'a> {
 
     fn call(&mut self, name: &Node, arguments: Nodes, is_windowed: bool) -> Result<()> {
         self.facts.is_volatile |= functions::is_volatile(name);
+        self.facts.assumes_present |= functions::assumes_present(name, arguments);
         if self.depth > 0 {
             return Ok(());
         }

@@ -15,7 +15,7 @@ use crate::{
     bind,
     commands::{MoreToCome, Needs, Options, Workspace, connected, in_workspace},
     db::Row,
-    dialect::Purpose,
+    dialect::{Can, Purpose},
     emit::comment,
     error::{Error, ErrorKind, Result},
     plan::{
@@ -25,7 +25,7 @@ use crate::{
     },
     schema::{Catalog, TableName},
     spec::Spec,
-    sql::{Lifetime, table},
+    sql::{Lifetime, RowId, table},
 };
 
 /// A statement that waits for a table's lock holds up all who come after it.
@@ -112,6 +112,9 @@ async fn send(workspace: &mut Workspace<'_>, statements: &[String]) -> Result<()
     server.connection.apply(&workspace.printer, &settings).await?;
     for statement in statements {
         while let Err(error) = workspace.connection().execute(statement).await {
+            if error.has_code_in(&workspace.printer.dialect.errors.made_twice) {
+                break;
+            }
             if !error.has_code_in(&workspace.printer.dialect.errors.lock_timeout) {
                 let needs = workspace.printer.render_capture("installer", context! {});
                 return Err(error.help(format!("{needs}. --print gives the statements for a DBA")));
@@ -150,8 +153,26 @@ async fn outwait_writers(workspace: &mut Workspace<'_>, query: &str) -> Result<(
     }
 }
 
+/// The sources that have a row id, which no catalog of tables tells.
+async fn with_row_ids(workspace: &mut Workspace<'_>, index: usize) -> Vec<TableName> {
+    let (mut found, is_asked) = (Vec::new(), workspace.printer.dialect.can(Can::DisplacesUnseen));
+    let sources = workspace.syncs[index].source.shards.iter().map(|shard| shard.table.name.clone());
+    for source in sources.filter(|_| is_asked).collect_vec() {
+        let row = RowId::fresh("s");
+        let sql = workspace.printer.select(&source.aliased(row).rows().column(row.own("_rowid_")).limit(0));
+        found.extend(workspace.connection().fetch(&sql).await.is_ok().then_some(source));
+    }
+    found
+}
+
 /// The statements that give a sync its log and triggers anew, unless it has just those.
-fn installation(workspace: &Workspace, index: usize, installed: &[Installed], is_printed: bool) -> Vec<String> {
+async fn installation(
+    workspace: &mut Workspace<'_>,
+    index: usize,
+    installed: &[Installed],
+    is_printed: bool,
+) -> Vec<String> {
+    let numbered = with_row_ids(workspace, index).await;
     let (sync, printer, settings) = (&workspace.syncs[index], &workspace.printer, workspace.settings(Intent::Run));
     let (Some(capture), cx) = (&sync.capture, workspace.context(&settings)) else { return Vec::new() };
     let (wanted, own) = (triggers(&cx, sync, capture), belonging_to(workspace, &capture.log.name, installed));
@@ -164,7 +185,8 @@ fn installation(workspace: &Workspace, index: usize, installed: &[Installed], is
     }
     let make_log = plan::create(&cx, &capture.log, Lifetime::Lasting, false);
     let make_log = make_log.iter().map(|statement| printer.statement(statement));
-    let make_triggers = wanted.iter().flat_map(|trigger| texts::create(printer, capture, trigger));
+    let make_triggers =
+        wanted.iter().flat_map(|trigger| texts::create(printer, capture, trigger, numbered.contains(trigger.table)));
     removal(workspace, &capture.log.name, &own).into_iter().chain(make_log).chain(make_triggers).collect()
 }
 
@@ -186,7 +208,7 @@ pub fn capture_install(spec: &Spec, options: &Options, way: &CaptureOptions) -> 
         let mut change = CaptureChange { warnings: workspace.capture_warnings(), ..CaptureChange::default() };
         let (installed, mut printed, mut notes) = (installed(workspace).await?, Vec::new(), change.warnings.clone());
         for (index, log) in captured {
-            let statements = installation(workspace, index, &installed, way.print);
+            let statements = installation(workspace, index, &installed, way.print).await;
             let writers = writers_query(workspace, index).await?;
             let (name, target) = (workspace.syncs[index].name.clone(), workspace.syncs[index].table().name.clone());
             if way.print {

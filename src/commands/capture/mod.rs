@@ -14,7 +14,7 @@ use crate::{
     error::{At, Error, Result},
     plan::{
         Intent,
-        capture::{EMPTY_TARGET, FIRST_RUN, PROVEN, foresee},
+        capture::{EMPTY_TARGET, FIRST_RUN, NO_PROOF, PROVEN, foresee},
         state_table,
     },
     schema::Wanted,
@@ -32,6 +32,10 @@ impl Workspace<'_> {
     pub(super) async fn prepare_captures(&mut self, needs: &Needs<'_>) -> Result<()> {
         let is_live = self.server.is_some() && !needs.is_printed && !needs.without_rows;
         let settings = self.settings(if needs.is_printed { Intent::Print } else { Intent::Count });
+        if let Some(server) = self.server.as_mut().filter(|_| self.syncs.iter().any(|sync| sync.capture.is_some())) {
+            // The spec's time zone is part of a proof.
+            server.connection.apply(&self.printer, &self.frame.settings).await?;
+        }
         for index in 0..self.syncs.len() {
             let sync = &self.syncs[index];
             let Some(capture) = &sync.capture else { continue };
@@ -68,7 +72,7 @@ impl Workspace<'_> {
         let found = self.connection().fetch_one(proof).await;
         let explain =
             |error: Error| if needs.is_empty() || error.origin.connection_lost { error } else { error.help(needs) };
-        Ok(found.map_err(explain)?.unwrap_or_else(|| "the server gives no proof".into()))
+        Ok(found.map_err(explain)?.unwrap_or_else(|| NO_PROOF.into()))
     }
 
     async fn foresee(&mut self, index: usize, proof: &str) -> Result<Option<String>> {

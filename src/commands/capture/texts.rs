@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::{
     bind::{BoundSync, Capture},
+    dialect::Can,
     emit::Printer,
     plan::{
         Context,
@@ -46,6 +47,15 @@ fn sources(sync: &BoundSync) -> impl Iterator<Item = &Table> + Clone {
     sync.source.shards.iter().map(|shard| &*shard.table)
 }
 
+/// Whether the session's time zone can decide a value, or which rows are read.
+fn follows_zone(sync: &BoundSync) -> bool {
+    let computed = sync.row_fragments().filter(|fragment| fragment.as_column().is_none());
+    let mut fragments = computed.chain(sync.source.fragments());
+    let instants = || sync.source.columns.iter().filter(|column| column.kind.is_zoned());
+    sync.fields.iter().any(|field| field.column.kind.is_zoned() != field.value_type.kind.is_zoned())
+        || fragments.any(|fragment| instants().any(|column| fragment.mentions(&column.name)))
+}
+
 /// The query for `Capture::proof`.
 pub fn proof(cx: &Context, printer: &Printer, sync: &BoundSync, capture: &Capture) -> String {
     let triggers = triggers(cx, sync, capture);
@@ -53,9 +63,13 @@ pub fn proof(cx: &Context, printer: &Printer, sync: &BoundSync, capture: &Captur
     let tables = sources.clone().chain(sync.target.tables.iter().map(|table| &**table)).chain([&capture.log]);
     let literal = |name: &String| text_literal(name, cx.dialect);
     let collated = sources.clone().flat_map(|table| &table.columns).filter(|column| column.collation.is_some());
+    let has_generated = |table: &Table| table.columns.iter().any(|column| column.generated);
     let values = context! {
         sources => sought(cx, printer, sources.clone().map(|table| &table.name)),
-        tables => sought(cx, printer, tables.map(|table| &table.name)),
+        tables => sought(cx, printer, tables.clone().map(|table| &table.name)),
+        altered => sought(cx, printer, tables.map(|table| &table.name).chain(watched.clone())),
+        follows_zone => follows_zone(sync),
+        checks_virtual_columns => cx.can(Can::ClocksInVirtualColumns) && sources.clone().any(has_generated),
         watched => sought(cx, printer, watched.clone()),
         triggers => triggers.iter().map(|trigger| literal(&trigger.name)).collect_vec(),
         // A run reads the foreign keys itself.
@@ -83,13 +97,14 @@ pub fn hazards(cx: &Context, printer: &Printer, sync: &BoundSync, capture: &Capt
         source => cx.labels(sources(sync).map(|table| &table.name)),
         key => capture.key_columns().iter().map(|column| &column.name).join(", "),
         log => cx.label(&capture.log.name),
+        fails_under_locks => cx.can(Can::LockedTriggersFail),
         parents => parents.map(|name| cx.label(name)).join(", "),
     };
     printer.render_capture("hazards", values).lines().map(|line| format!("{}: {line}", sync.name)).collect()
 }
 
-/// The statements that make one trigger.
-pub fn create(printer: &Printer, capture: &Capture, trigger: &CaptureTrigger) -> Vec<String> {
+/// The statements that make one trigger. `has_row_id` is about its table.
+pub fn create(printer: &Printer, capture: &Capture, trigger: &CaptureTrigger, has_row_id: bool) -> Vec<String> {
     let dialect = &printer.dialect;
     let name = |name: &str| quoted_name(name, dialect);
     let names = |names: &[String]| names.iter().map(|own| name(own)).collect_vec();
@@ -106,8 +121,13 @@ pub fn create(printer: &Printer, capture: &Capture, trigger: &CaptureTrigger) ->
         Duty::NoteInsert => ("row", "INSERT", Value::from(())),
         Duty::NoteUpdate => ("row", "UPDATE", Value::from(())),
         Duty::NoteDelete => ("row", "DELETE", Value::from(())),
-        Duty::NoteDisplaced { on_update, indexes } => {
-            ("displaced", if *on_update { "UPDATE" } else { "INSERT" }, indexes.iter().map(quoted).collect())
+        Duty::NoteDisplaced { on_update, indexes, defaulted } => {
+            let indexes = indexes.iter().map(quoted).chain(has_row_id.then(|| vec!["_rowid_".into()])).collect_vec();
+            (
+                "displaced",
+                if *on_update { "UPDATE" } else { "INSERT" },
+                context! { indexes, defaulted => quoted(defaulted) },
+            )
         }
         Duty::NoteDescendants(chain) => ("descendants", "DELETE", chain.iter().map(link).collect()),
         Duty::FlagDelete => ("flag", "DELETE", Value::from(())),
@@ -123,7 +143,7 @@ pub fn create(printer: &Printer, capture: &Capture, trigger: &CaptureTrigger) ->
         log => near(&capture.log.name),
         qualified_log => qualified(&capture.log.name),
         key => capture.key_columns().iter().map(|column| name(&column.name)).collect_vec(),
-        id => dialect.spell.new_entry_id.as_ref().map(|id| id.text()),
+        id => dialect.spell.new_entry_id.as_ref().map_or("NULL", |id| id.text()),
     };
     statements(printer, values, "create")
 }

@@ -27,11 +27,7 @@ impl Printing<'_> {
                     (None, [only]) => only.value.clone(),
                     _ => query.clone().scalar(),
                 };
-                // OceanBase stores nothing if INTO follows a subquery that has no name.
-                let is_bare = query.from.is_none() && matches!(*value, Node::Subquery(_));
-                let named = is_bare.then(|| Select { columns: vec![value.called("v")], ..query.clone() });
-                let query = compact(&self.select(named.as_ref().unwrap_or(query)));
-                let value = self.expr(&value, Strength::Or);
+                let (value, query) = (self.expr(&value, Strength::Or), compact(&self.select(query)));
                 self.around(&spell.assign, [&variable.name, &value, &query])
             }
             Statement::CreateTable(table) => self.create_table(table),

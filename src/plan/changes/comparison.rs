@@ -65,6 +65,24 @@ impl<'a> Changes<'a> {
         case([(embed_beside_ours(scope, written), op.literal())], Some(Op::LandsOutside.literal()))
     }
 
+    /// Whether `same_key_by_hash` is both needed for a hash join, and exact.
+    pub(super) fn can_force_hash_join(self) -> bool {
+        let hashes = |field: &Field| {
+            !self.source.can_match_null(field)
+                && self.source.plain_column(field).is_some()
+                && !field.column.kind.is_zoned()
+                && !matches!(field.column.kind, Kind::Enum(_) | Kind::Set(_) | Kind::Bit | Kind::Year)
+        };
+        self.cx.can(Can::NeedsHashJoinHint) && self.sync.key_fields().all(hashes)
+    }
+
+    /// The server would use an index on part of the key for each row, however few values that has.
+    fn has_misleading_index(self) -> bool {
+        let key = self.sync.key_names();
+        let mut leading = self.sync.table().indexes.iter().filter_map(|index| index.columns.first());
+        self.target_leads() && leading.any(|name| key.contains(&name.as_str()))
+    }
+
     /// Key conditions that no index serves.
     pub(super) fn same_key_by_hash(self, outer: RowId, inner: RowId) -> Vec<Expr> {
         let spell = self.cx.spell;
@@ -84,12 +102,15 @@ impl<'a> Changes<'a> {
         let sync = self.sync;
         let filled_key = sync.key_fields().find(|field| !self.source.can_match_null(field)).map(|field| &field.column);
         let marker = filled_key.or_else(|| sync.table().columns.iter().find(|column| column.not_null));
-        let on = [self.source.same_key(S, T), self.target.is_open(T)].concat();
+        let is_hashed = self.has_misleading_index() && self.can_force_hash_join();
+        let same_key = if is_hashed { self.same_key_by_hash(S, T) } else { self.source.same_key(S, T) };
+        let on = [same_key, self.target.is_open(T)].concat();
         // Without an index or a hash join, only a stored copy gets an index of its own.
         // The same servers need one to make a constant marker NULL.
-        let needs_copy = !self.cx.can(Can::HashJoins) && (marker.is_none() || !self.target.is_indexed());
+        let needs_copy = !self.cx.can(Can::HashJoins) && (marker.is_none() || !self.target.is_indexed())
+            || self.has_misleading_index() && !is_hashed;
         match marker {
-            Some(marker) if !needs_copy => (Join::left(target, on), T.column(&marker.name).is_null()),
+            Some(marker) if !needs_copy => (Join::left(target, on), self.source.is_absent(T, marker)),
             _ => {
                 let rows = target.rows().column(T.star()).column(number(1).called("rowsync_found"));
                 (Join::left(Select { is_stored: needs_copy, ..rows }.aliased(T), on), T.own("rowsync_found").is_null())
@@ -144,8 +165,7 @@ impl<'a> Changes<'a> {
         let reads_both_whole = sync.deletes_missing() && reads_all && sync.reject.is_none() && !sync.is_sharded();
         let is_joinable =
             sync.key_fields().all(|field| field.column.not_null) && (self.splits_both_sides() || !tuning.ranged);
-        let key =
-            sync.key_fields().next().filter(|_| self.cx.can(Can::FullJoin) && reads_both_whole && is_joinable)?.name();
+        let key = sync.key_fields().next().filter(|_| self.cx.can(Can::FullJoin) && reads_both_whole && is_joinable)?;
         let side = |rows: Select, id: RowId| match rows.from.clone() {
             Some(relation) if rows.conditions.is_empty() => relation,
             _ => rows.column(id.star()).aliased(id),
@@ -153,11 +173,11 @@ impl<'a> Changes<'a> {
         let source = side(self.in_ranges_if(tuning.ranged).offered(S), S);
         let in_range = tuning.ranged.then(|| self.target_in_range());
         let target = side(self.target.aliased(T).rows().filter(self.target.is_open(T)).filter(in_range), T);
-        let (is_gone, is_new) = (S.column(key).is_null(), T.column(key).is_null());
+        let (is_gone, is_new) = (self.source.is_absent(S, &key.column), self.source.is_absent(T, &key.column));
         let (op, mut reasons) = self.classify(vec![(is_gone.clone(), Op::Delete.literal())], &is_new);
         let may_leave = [self.target.in_scope(T), self.target.is_live(T)].concat();
         if !may_leave.is_empty() {
-            let is_changed = all([S.column(key).is_not_null(), any(reasons.split_off(1))]);
+            let is_changed = all([S.column(key.name()).is_not_null(), any(reasons.split_off(1))]);
             reasons = vec![all([is_gone].into_iter().chain(may_leave)), is_changed];
         }
         let join = Join { kind: JoinKind::Full, relation: target, on: self.source.same_key(S, T) };

@@ -48,7 +48,10 @@ impl Changes<'_> {
     /// Holds when no source row has the key of the target's `row`.
     pub fn source_lacks(self, row: RowId) -> Expr {
         let id = RowId::fresh("s");
-        self.source.keys(id).rows().filter(self.source.same_key_in_source(row, id)).not_exists()
+        let mut rows = self.source.keys(id).rows().filter(self.source.same_key_in_source(row, id));
+        let probes = self.cx.spell.probe_hint.iter().filter(|_| self.source.is_indexed_on(self.sync.key_fields()));
+        rows.hints.extend(probes.map(|hint| hint.of([])));
+        rows.not_exists()
     }
 
     /// The same for a key that is noted. A copy of the source has all rows with those.
@@ -94,7 +97,7 @@ impl Changes<'_> {
                 let on = if tuning.hashed { self.same_key_by_hash(T, S) } else { self.source.same_key_in_source(T, S) };
                 rows.join(Join::left(keys, on))
                     .filter(self.refresh_is_due())
-                    .filter([S.column(marker.name()).is_null()])
+                    .filter([self.source.is_absent(S, &marker.column)])
             }
             _ => rows.filter(self.source_drops(T)),
         }

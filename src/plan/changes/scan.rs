@@ -5,14 +5,14 @@ use itertools::Itertools;
 use super::{Changes, Store, Tuning, comparison::Comparison};
 use crate::{
     bind::Field,
-    dialect::Can,
     plan::{
         FirstLoad, Op, Sharing, Step,
+        links::{clearable_columns, fragile_keys},
         source::{Detail, S, mark_column},
         tables::{self, own_table, with_index, with_primary_key},
         target::T,
     },
-    schema::{Kind, Table},
+    schema::{ForeignKey, Kind, Table},
     spec::Mode,
     sql::*,
 };
@@ -29,14 +29,8 @@ struct Pass {
 
 /// `is_bounded` says that the server can hold one side of the join in memory.
 fn tuning(changes: Changes, sharing: &Sharing, is_bounded: bool) -> Tuning {
-    let hashes = |field: &Field| {
-        !changes.source.can_match_null(field)
-            && changes.source.plain_column(field).is_some()
-            && !field.column.kind.is_zoned()
-            && !matches!(field.column.kind, Kind::Enum(_) | Kind::Set(_) | Kind::Bit | Kind::Year)
-    };
     let is_bounded = is_bounded || sharing.is_ranged() && changes.splits_both_sides();
-    let hashed = changes.cx.can(Can::NeedsHashJoinHint) && is_bounded && changes.sync.key_fields().all(hashes);
+    let hashed = is_bounded && changes.can_force_hash_join();
     Tuning { hashed, ranged: sharing.is_ranged() }
 }
 
@@ -80,6 +74,9 @@ fn work_shape(changes: Changes) -> Table {
     let mut table = own_table(cx, TableName::default(), &[("rowsync_op", &types.letter)]);
     let columns = sync.fields.iter().map(|field| &field.column).chain(changes.carried_columns());
     table.columns.extend(columns.map(|column| column.values_as(&column.name)));
+    // Rows that are written in order of depth are found by their parents.
+    let is_chain = |key: &&ForeignKey| key.child == key.parent && clearable_columns(sync, key).is_empty();
+    table = fragile_keys(cx, sync).filter(is_chain).fold(table, |table, key| with_index(table, key.columns.clone()));
     let key = sync.key_names().into_iter().map(str::to_owned).collect_vec();
     let length = |field: &Field| match field.column.kind {
         Kind::Text { chars: Some(length), .. } | Kind::Binary { bytes: Some(length), .. } => length,

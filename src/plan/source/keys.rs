@@ -3,14 +3,23 @@
 use super::{Detail, S, Source};
 use crate::{
     bind::Field,
+    dialect::Can,
     plan::values::{differ, show},
-    schema::{Kind, same_name},
+    schema::{Column, Kind, same_name},
     sql::{Expr, Relation, RowId, Rows, all, concat, text},
 };
 
 impl Source<'_> {
     pub fn can_match_null(self, key: &Field) -> bool {
         !key.column.not_null && (self.has_stored_keys || !self.value(key).of.not_null)
+    }
+
+    /// Holds when an outer join has found no `row`, given a `column` that no row has NULL in.
+    pub fn is_absent(self, row: RowId, column: &Column) -> Expr {
+        let value = row.column(&column.name);
+        // Of a bare NOT NULL column, IS NULL also holds for a zero date.
+        let may_be_zero = column.kind.is_dated() && self.cx.can(Can::ZeroDates);
+        if may_be_zero { self.cx.spell.hide_index.of([&value]).is_null() } else { value.is_null() }
     }
 
     /// Holds when two values of a key field match.

@@ -20,7 +20,7 @@ use crate::{
         changes::{ChangeSet, Changes},
         references::{CHILD, Reach},
         source::{Detail, Filling, OWN, Reads, S, keys_in},
-        tables::{self, work_table},
+        tables::{self, with_primary_key, work_table},
         target::T,
     },
     schema::Table,
@@ -29,6 +29,7 @@ use crate::{
 
 /// What a proof starts with, unless it is a reason to compare every row.
 pub const PROVEN: char = '=';
+pub const NO_PROOF: &str = "the catalog does not list the tables";
 pub const FIRST_RUN: &str = "it is the first run, or the last one was undone or cut short";
 pub const EMPTY_TARGET: &str = "the target is empty";
 const FLAGGED: &str = "a foreign key has changed rows whose keys could not be noted";
@@ -118,14 +119,15 @@ impl<'a> Log<'a> {
             (self.changes.target.current_rows().not_exists(), text(EMPTY_TARGET)),
         ];
         let judged = self.state().filter([is_stored]).column(case(stale, Some(text("")))).scalar();
-        let unproven = (proof.like(format!("{PROVEN}%")).not_true(), proof.or_else("the server gives no proof"));
+        let unproven = (proof.like(format!("{PROVEN}%")).negated(), proof.clone());
         case([unproven], Some(call("NULLIF", [judged.or_else(FIRST_RUN), text("")])))
     }
 
     /// The steps that come before the claim.
     pub fn open(self) -> Vec<Step> {
         let proof = Expr::from(&self.variable("proof"));
-        let take = Node::Subquery(Query::Given(word(&self.capture.proof))).into();
+        // OceanBase would store nothing from a bare subquery with an aggregate.
+        let take = Expr::from(Node::Subquery(Query::Given(word(&self.capture.proof)))).or_else(NO_PROOF);
         let judge = || self.assign("Find a reason to compare every row, if there is one", "full", self.doubt(&proof));
         let take = self.assign("See whether the triggers can have missed a change", "proof", take);
         [take].into_iter().chain(self.narrows().then(judge)).collect()
@@ -136,6 +138,9 @@ impl<'a> Log<'a> {
         let columns = self.capture.log.columns.iter().take(if self.narrows() { usize::MAX } else { 1 });
         let shape =
             Table { columns: columns.map(|column| column.values_as(&column.name)).collect(), ..Table::default() };
+        // Otherwise the server would number the rows, which takes some a while to begin.
+        let shape =
+            if self.new_id().is_some() { with_primary_key(shape, vec![Capture::ENTRY_ID.into()]) } else { shape };
         work_table(self.changes.cx, self.changes.sync, ("work", "claimed"), shape, false)
     }
 
@@ -169,10 +174,15 @@ impl<'a> Log<'a> {
         })
     }
 
-    /// Values for the log's key columns, from a `row` with the key's fields.
-    fn key_of(self, row: RowId) -> Vec<Assignment> {
+    fn new_id(self) -> Option<Assignment> {
+        Some(Assignment::own(Capture::ENTRY_ID, self.changes.cx.spell.new_entry_id.as_ref()?.of([])))
+    }
+
+    /// A new entry for a `row` with the key's fields.
+    fn entry_for(self, row: RowId) -> Vec<Assignment> {
         let key = self.changes.sync.captured_key().unique_by(|(_, column)| *column);
-        key.map(|(field, column)| Assignment::new(column, row.column(field.name()))).collect()
+        let key = key.map(|(field, column)| Assignment::new(column, row.column(field.name())));
+        self.new_id().into_iter().chain(key).collect()
     }
 
     /// The steps after the claim, and what is read from then on, if not all.
@@ -184,13 +194,19 @@ impl<'a> Log<'a> {
             self.assign("See whether a trigger asks to compare every row", "full", reason)
         }));
         let columns = self.capture.key_columns().iter();
-        let key = columns.map(|column| Assignment::new(&column.name, OWN.column(&column.name))).collect_vec();
+        let key = columns.map(|column| Assignment::new(&column.name, OWN.column(&column.name)));
+        let entry = self.new_id().into_iter().chain(key).collect_vec();
         for rows in self.whole_source(&is_full).filter(|_| changes.source.copy.is_none()) {
-            steps.push(tables::fill("To compare every row, add the keys of the source", &work, key.clone(), rows));
+            steps.push(tables::fill("To compare every row, add the keys of the source", &work, entry.clone(), rows));
         }
         if changes.sync.deletes_missing() {
             let rows = changes.target.current_rows().filter([is_full]);
-            steps.push(tables::fill("To compare every row, add the keys of the target", &work, self.key_of(T), rows));
+            steps.push(tables::fill(
+                "To compare every row, add the keys of the target",
+                &work,
+                self.entry_for(T),
+                rows,
+            ));
         }
         let analyze = changes.cx.spell.analyze.iter().map(|analyze| Statement::Command(analyze.of([&table(name)])));
         steps.extend(analyze.map(|analyze| Step::execute("Tell the optimizer how few they are", analyze)));
@@ -198,8 +214,7 @@ impl<'a> Log<'a> {
     }
 
     fn note(self, purpose: &str, rows: Select, row: RowId) -> Step {
-        let id = self.changes.cx.spell.new_entry_id.iter().map(|id| Assignment::own(Capture::ENTRY_ID, id.of([])));
-        Step::record(purpose, Insert::new(&self.capture.log.name, id.chain(self.key_of(row)), rows))
+        Step::record(purpose, Insert::new(&self.capture.log.name, self.entry_for(row), rows))
     }
 
     /// What this run has claimed is deleted, and after a full comparison its proof is stored.

@@ -10,7 +10,7 @@ use crate::{
     bind::{BoundSync, Capture, own_name},
     dialect::{Can, Dialect},
     plan::{Context, state::fingerprint},
-    schema::{ForeignKey, Rule, Table},
+    schema::{Column, ForeignKey, Rule, Table},
     spec::short_hash,
     sql::TableName,
 };
@@ -29,10 +29,12 @@ pub enum Duty<'a> {
     /// Notes the old key, and the new one if it differs.
     NoteUpdate,
     NoteDelete,
-    /// Before an insert or an update, notes the rows that have the new values of these unique indexes.
+    /// Before an insert or an update, notes the rows that have the new row id, or the new values of these unique
+    /// indexes. A NULL in a `defaulted` column will become another value, so then it notes all.
     NoteDisplaced {
         on_update: bool,
         indexes: Vec<Vec<&'a str>>,
+        defaulted: Vec<&'a str>,
     },
     /// Before a delete, notes the rows of the source that these keys lead to. The first key is the source's.
     NoteDescendants(Vec<&'a ForeignKey>),
@@ -51,8 +53,9 @@ impl Duty<'_> {
             Self::NoteInsert => ('i', String::new()),
             Self::NoteUpdate => ('u', String::new()),
             Self::NoteDelete => ('d', String::new()),
-            Self::NoteDisplaced { on_update, indexes } => {
-                ('r', format!("{on_update} {}", indexes.iter().map(|columns| columns.join(",")).sorted().join(" ")))
+            Self::NoteDisplaced { on_update, indexes, defaulted } => {
+                let indexes = indexes.iter().map(|columns| columns.join(",")).sorted().join(" ");
+                ('r', format!("{on_update} {indexes} {}", defaulted.join(",")))
             }
             Self::NoteDescendants(chain) => ('c', chain.iter().map(link).join(" ")),
             Self::FlagDelete => ('f', String::new()),
@@ -139,7 +142,8 @@ impl<'a> Ancestry<'a> {
     }
 
     fn duties(self) -> Vec<(&'a TableName, Duty<'a>)> {
-        let chains = self.chains.into_iter().map(|chain| (&chain[chain.len() - 1].parent, chain));
+        let chains =
+            self.chains.into_iter().sorted_by_key(Vec::len).map(|chain| (&chain[chain.len() - 1].parent, chain));
         let noted = chains.filter(|(table, _)| !self.flagged_deletes.contains(table));
         let noted = noted.map(|(table, chain)| (table, Duty::NoteDescendants(chain)));
         let deletes = self.flagged_deletes.iter().map(|table| (*table, Duty::FlagDelete));
@@ -156,8 +160,13 @@ fn displacing_duties<'a>(source: &'a Table, capture: &Capture) -> Vec<Duty<'a>> 
     });
     let holds_key = |columns: &Vec<&str>| capture.key_columns().iter().all(|key| columns.contains(&key.name.as_str()));
     let indexes = columns.filter(|columns| !columns.is_empty() && !holds_key(columns)).unique().collect_vec();
-    let duty = |on_update| Duty::NoteDisplaced { on_update, indexes: indexes.clone() };
-    if indexes.is_empty() { Vec::new() } else { vec![duty(false), duty(true)] }
+    let has_default = |column: &&Column| column.refuses_null && column.default.is_some() && !column.numbered;
+    let defaulted = source.columns.iter().filter(has_default).map(|column| column.name.as_str());
+    let defaulted = defaulted.filter(|name| indexes.iter().any(|columns| columns.contains(name))).collect_vec();
+    let is_row_id = |key: &Column| source.column(&key.name).is_some_and(|column| column.numbered);
+    let duty = |on_update| Duty::NoteDisplaced { on_update, indexes: indexes.clone(), defaulted: defaulted.clone() };
+    let keeps_keys = indexes.is_empty() && capture.key_columns().iter().all(is_row_id);
+    if keeps_keys { Vec::new() } else { vec![duty(false), duty(true)] }
 }
 
 pub fn triggers<'a>(cx: &'a Context<'a>, sync: &'a BoundSync, capture: &Capture) -> Vec<CaptureTrigger<'a>> {
