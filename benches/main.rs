@@ -298,6 +298,17 @@ impl Bench<'_> {
         tables.iter().for_each(|table| drop(self.db.query(&format!("{verb} {table}"))));
     }
 
+    /// A rival needs no more turns once it was far slower than another, or if it has the same SQL as another.
+    fn is_outrun(&self, name: &str, timings: &IndexMap<&str, Vec<(f64, String)>>) -> bool {
+        const FAR_SLOWER: f64 = 1.5;
+        let rivals = &self.scenario.rivals;
+        let Some((at, _, sql)) = rivals.get_full(name) else { return false };
+        let best = |name: &str| timings.get(name).map(|all| all.iter().map(|own| own.0).fold(f64::MAX, f64::min));
+        let is_beaten = |own: f64| rivals.keys().filter_map(|other| best(other)).any(|other| other * FAR_SLOWER < own);
+        best(name).is_some_and(is_beaten)
+            || rivals.values().take(at).any(|other| self.render(other) == self.render(sql))
+    }
+
     fn measure(&self, arguments: &Arguments) -> IndexMap<&str, (f64, String)> {
         let (db, scenario) = (&self.db, self.scenario);
         db.execute(&self.render(&format!("{{{{ tables() }}}}{}", scenario.setup)));
@@ -322,6 +333,9 @@ impl Bench<'_> {
         let turns =
             itertools::iproduct!(0..arguments.rounds, &contenders).map(|(_, name)| *name).filter(|name| !is_tool(name));
         for name in turns.chain(contenders.iter().copied().filter(|name| is_tool(name))) {
+            if self.is_outrun(name, &timings) {
+                continue;
+            }
             if scenario.captured {
                 timed(&mut db.rowsync("run", &self.spec("")));
             }

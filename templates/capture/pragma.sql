@@ -6,7 +6,8 @@ CREATE TRIGGER {{ name }} {{ "BEFORE" if duty == "displaced" else "AFTER" }} {{ 
   INSERT INTO {{ log }} ({{ key | join(", ") }}) SELECT {{ of("o", key) }} FROM {{ table }} AS o WHERE NEW.{{ column }} IS NULL;
 {% endfor %}
 {% for columns in detail.indexes %}
-  INSERT INTO {{ log }} ({{ key | join(", ") }}) SELECT {{ of("o", key) }} FROM {{ table }} AS o WHERE {{ columns | each("o.<item> = NEW.<item>") | join(" AND ") }};
+  INSERT INTO {{ log }} ({{ key | join(", ") }}) SELECT {{ of("o", key) }} FROM {{ table }} AS o WHERE {{ columns | each("o.<item> = NEW.<item>") | join(" AND ") }}
+{{- " AND (" ~ key | each("o.<item> IS NOT OLD.<item>") | join(" OR ") ~ ")" if event == "UPDATE" else "" }};
 {% else %}
   SELECT 1;
 {% endfor %}

@@ -23,7 +23,7 @@ use crate::{
         capture::{forget, trigger_prefix, triggers},
         state_table,
     },
-    schema::{Catalog, TableName},
+    schema::{Catalog, TableName, Wanted},
     spec::Spec,
     sql::{Lifetime, RowId, table},
 };
@@ -190,9 +190,12 @@ async fn installation(
     removal(workspace, &capture.log.name, &own).into_iter().chain(make_log).chain(make_triggers).collect()
 }
 
-fn forgetting(workspace: &Workspace, log: &TableName, target: &TableName) -> Vec<String> {
-    let has_state = workspace.catalog.has(&state_table(target));
-    Vec::from_iter(has_state.then(|| workspace.printer.statement(&forget(log, target))))
+/// A first run may have made the table of states since the catalog was read.
+async fn forget_runs_meanwhile(workspace: &mut Workspace<'_>, log: &TableName, target: &TableName) -> Result<()> {
+    let (server, state) = (workspace.server.as_mut().expect("triggers are only on servers"), state_table(target));
+    let wanted = Wanted { tables: vec![state.clone()], ..Wanted::default() };
+    let has_state = Catalog::read(&mut server.connection, &workspace.printer, &wanted).await?.has(&state);
+    if has_state { server.connection.execute(&workspace.printer.statement(&forget(log, target))).await } else { Ok(()) }
 }
 
 /// Makes the log and the triggers of each sync with `capture`, or makes them anew where they no longer fit.
@@ -221,7 +224,7 @@ pub fn capture_install(spec: &Spec, options: &Options, way: &CaptureOptions) -> 
             send(workspace, &statements).await?;
             if let Some(query) = writers {
                 outwait_writers(workspace, &query).await?;
-                send(workspace, &forgetting(workspace, &log, &target)).await?;
+                forget_runs_meanwhile(workspace, &log, &target).await?;
             }
             let verb = if statements.is_empty() { "already note" } else { "now note" };
             change
@@ -255,7 +258,9 @@ pub fn capture_remove(spec: &Spec, options: &Options, way: &CaptureOptions) -> R
             change
                 .syncs
                 .push(format!("{name}: {}", if own.is_empty() { "has no capture" } else { "its capture is removed" }));
-            statements.extend(own.into_iter().chain(forgetting(workspace, &log, &target)));
+            let has_state = workspace.catalog.has(&state_table(&target));
+            statements.extend(own);
+            statements.extend(has_state.then(|| workspace.printer.statement(&forget(&log, &target))));
         }
         if way.print {
             return Ok(CaptureChange { sql: Some(script(workspace, &statements, &[])), ..CaptureChange::default() });
