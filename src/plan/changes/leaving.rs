@@ -5,7 +5,7 @@ use crate::{
     dialect::Can,
     plan::{
         Op,
-        source::{NOTED, S, Source},
+        source::{S, Source},
         target::T,
     },
     spec::Mode,
@@ -73,7 +73,7 @@ impl Changes<'_> {
             Mode::Overwrite => vec![self.is_displaced(row), self.source_lacks(row)],
             _ => match self.source.noted_keys() {
                 Some(noted) => {
-                    let is_noted = noted.filter(self.by_stored_keys().source.same_key(row, NOTED)).exists();
+                    let is_noted = noted.filter(self.source.has_noted_key(row)).exists();
                     vec![is_noted, self.source_lacks_noted(row)]
                 }
                 None => self.refresh_is_due().into_iter().chain([self.source_lacks(row)]).collect(),
@@ -84,7 +84,7 @@ impl Changes<'_> {
     /// The target rows `T` that are to be deleted, found from the tables themselves.
     pub fn missing_rows(self, tuning: Tuning) -> Select {
         if let Some(noted) = self.source.noted_keys().filter(|_| self.sync.deletes_missing()) {
-            let on = self.by_stored_keys().source.same_key(NOTED, T);
+            let on = self.source.has_noted_key(T);
             let rows = self.source.join_noted(noted, self.target.aliased(T), on, self.target.is_indexed());
             return rows.filter(self.target.is_current(T)).filter([self.source_lacks_noted(T)]);
         }

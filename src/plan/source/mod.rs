@@ -12,7 +12,7 @@ mod scan;
 pub use copy::{Filling, SourceCopy, mark_column};
 pub use fields::field_values;
 pub use mapped::Detail;
-pub use noted::{NOTED, keys_in};
+pub use noted::keys_in;
 pub use reads::{Reads, mark_variable};
 pub use scan::{Extent, Needs, OWN, own_rows};
 
