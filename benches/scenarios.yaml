@@ -148,10 +148,48 @@ watermark:
   setup: create index s_updated on s (updated);
   sync: "watermark: {column: updated, lookback: 5s}"
   primed: true
-  reset: update s set qty = qty + 1, updated = '2025-01-01' where id in (1, 11, 111, 1111, 11111, 111111, 222222, 333333, 444444, 555555);
-  rivals:
+  reset: &ten-rows update s set qty = qty + 1, updated = '2025-01-01' where id in (1, 11, 111, 1111, 11111, 111111, 222222, 333333, 444444, 555555);
+  rivals: &since
     upsert: "{{ upsert(\"(select * from s where updated >= '2025-01-01')\") }}"
   also: [script, plan]
+watermark-with-refresh:
+  rows: 1000000
+  engines: [mysql]
+  changed: 0
+  mode: upsert
+  setup: create index s_updated on s (updated);
+  sync: "watermark: {column: updated, lookback: 5s, full_refresh_every: 7d, full_refresh: mirror}"
+  primed: true
+  reset: *ten-rows
+  rivals: *since
+  also: [script]
+half-indexed-key:
+  rows: 4000
+  engines: [mysql, mariadb]
+  key: [half, id]
+  extra: [[half, int not null, "n % 2"]]
+  setup: alter table t drop primary key, add key (half);
+  sync: "key: [half, id]"
+  rivals: {three joins: "{{ joined_delete() }}{{ update(copy, differs) }}{{ insert() }}"}
+chain-of-parents:
+  rows: 20000
+  engines: [mysql, mariadb]
+  changed: 0
+  extra: [[seq, int, n], [above, bigint not null, "greatest(n - 1, 1)"]]
+  setup: alter table t add foreign key (above) references t (id);
+  reset: "set foreign_key_checks = 0;\ndelete from t;\nset foreign_key_checks = 1;"
+  rivals: {insert: insert into t select * from s order by id;}
+typed-load:
+  rows: 48000
+  engines: [mysql, mariadb]
+  changed: 0
+  setup: |
+    create table landed as select concat(id) as id, concat(customer_id) as customer_id, status, concat(amount) as amount, concat(qty) as qty, name, email, note, date_format(created, '%d.%m.%Y %H:%i:%s') as created, concat(updated) as updated from s;
+  reset: truncate table t;
+  source: landed
+  sync: "map: {created: {from: created, type: datetime, format: 'dd.MM.yyyy HH:mm:ss'}}, reject: {into: rejects, max: 1%}"
+  rivals:
+    insert: insert into t select id, customer_id, status, amount, qty, name, email, note, str_to_date(created, '%d.%m.%Y %H:%i:%s'), updated from landed;
 two-servers:
   rows: 1000000
   engines: [mysql]
