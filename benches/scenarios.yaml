@@ -187,7 +187,7 @@ typed-load:
     create table landed as select concat(id) as id, concat(customer_id) as customer_id, status, concat(amount) as amount, concat(qty) as qty, name, email, note, date_format(created, '%d.%m.%Y %H:%i:%s') as created, concat(updated) as updated from s;
   reset: truncate table t;
   source: landed
-  sync: "map: {created: {from: created, type: datetime, format: 'dd.MM.yyyy HH:mm:ss'}}, reject: {into: rejects, max: 1%}"
+  sync: "map: {created: {from: created, type: datetime, format: '%d.%m.%Y %H:%M:%S'}}, reject: {into: rejects, max: 1%}"
   rivals:
     insert: insert into t select id, customer_id, status, amount, qty, name, email, note, str_to_date(created, '%d.%m.%Y %H:%i:%s'), updated from landed;
 two-servers:

@@ -120,6 +120,7 @@ fn installing_waits_for_an_open_transaction_without_holding_up_others() {
 
 #[test]
 fn a_dba_installs_and_removes_it_by_the_printed_statements() {
+    let made = regex::Regex::new("rowsync_capture_\\w+").unwrap();
     for engine in chosen(&ENGINES) {
         let db = drifted(engine, 50);
         let (tables, printing) = (db.tables(), CaptureOptions { print: true, ..CaptureOptions::default() });
@@ -127,7 +128,6 @@ fn a_dba_installs_and_removes_it_by_the_printed_statements() {
         assert_eq!(db.tables(), tables);
         db.run_script(&script, true).unwrap();
         // These names are a released format.
-        let made = regex::Regex::new("rowsync_capture_\\w+").unwrap();
         let names: std::collections::BTreeSet<_> =
             made.find_iter(&script).map(|name| name.as_str()).filter(|name| !name.contains("_r")).collect();
         let released = ["", "_d45e9e9", "_i45e9e9", "_u45e9e9"].map(|end| format!("rowsync_capture_s_8f7488{end}"));

@@ -173,6 +173,7 @@ fn a_watermark_filters_at_the_source() {
 
 #[test]
 fn neither_a_masked_value_nor_a_password_shows_anywhere() {
+    let user = regex::Regex::new("//[a-z]+@").unwrap();
     for (far, here) in chosen(&["mysql", "postgres"]).into_iter().cartesian_product(chosen(&["mysql", "postgres"])) {
         let source = Database::with(
             far,
@@ -185,7 +186,7 @@ fn neither_a_masked_value_nor_a_password_shows_anywhere() {
             _ => "create user {db} password 'hunter2';\ngrant select on s to {db}",
         });
         let (from, to) = (Wire::before(&source.url, true), Wire::before(&target.url, true));
-        let url = regex::Regex::new("//[a-z]+@").unwrap().replace(&from.url, format!("//{}:hunter2@", source.name));
+        let url = user.replace(&from.url, format!("//{}:hunter2@", source.name));
         let text = "syncs: [{source_url: '${from}', source: s, target: t, mode: mirror, exclude: card, log: sync_log, backup: true,
             mask: {email: 'md5(concat(:salt, email))'}, reject: {into: rejects, max: 1}}]\nvars: {salt: '${SALT}'}";
         let mut shown = String::new();

@@ -52,6 +52,7 @@ fn on_paper(db: &Database, text: &str) -> String {
 #[test]
 fn the_page_tells_what_a_run_does_and_shows_data_as_text() {
     const HOSTILE: &str = "</td><img src=x><script>alert(1)</script>";
+    let markup = Regex::new(r"<(img|script|link|b id)|https?://").unwrap();
     for engine in chosen(&ENGINES) {
         let db = drifted(engine, 20);
         db.execute(&format!(
@@ -78,7 +79,7 @@ fn the_page_tells_what_a_run_does_and_shows_data_as_text() {
         assert!(!paper.contains("duplicate key in the source"), "{engine}: guards are folded");
         let dom = browse(&db.folder.path().join("plan.html"), "--dump-dom");
         assert!(dom.contains("&lt;img src=x&gt;") && dom.contains("duplicate key in the source"), "{engine}");
-        assert_eq!(Regex::new(r"<(img|script|link|b id)|https?://").unwrap().find(&dom), None, "{engine}");
+        assert_eq!(markup.find(&dom), None, "{engine}");
 
         db.execute("insert into s values (2, 'twice', 0)");
         assert!(on_paper(&db, text).contains("A run would be refused"), "{engine}");
@@ -159,14 +160,16 @@ fn checks_serve_a_spec_that_plain_statements_cannot() {
 
 #[test]
 fn a_script_outlines_its_writes_ends_with_its_counts_and_leads_a_refusal_with_its_reason() {
+    let outline = Regex::new(r"--   \d+\. DESTRUCTIVE: Delete").unwrap();
+    let counts = Regex::new(r"^ ?t\W+1 inserted, 2 updated, 1 deleted").unwrap();
     for engine in chosen(&ENGINES) {
         let db = drifted(engine, 20);
         let script = print(&db, MIRROR, Format::Script);
         let header = script.split("\n\n").next().unwrap();
-        assert!(Regex::new(r"--   \d+\. DESTRUCTIVE: Delete").unwrap().is_match(header), "{header}");
+        assert!(outline.is_match(header), "{header}");
         let shown = stdout(&pipe(&mut db.native_client(true), &script));
         let last = shown.lines().rfind(|line| line.contains("inserted")).unwrap();
-        assert!(Regex::new(r"^ ?t\W+1 inserted, 2 updated, 1 deleted").unwrap().is_match(last), "{engine}: {shown}");
+        assert!(counts.is_match(last), "{engine}: {shown}");
 
         db.execute("delete from s");
         let output = pipe(&mut db.native_client(false), &script);

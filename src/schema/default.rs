@@ -130,7 +130,7 @@ impl Column {
 
     fn string_in_hex<'a>(&self, token: &Token<'a>) -> Option<&'a str> {
         let is_string = self.kind.has_collation() || matches!(self.kind, Kind::Binary { .. });
-        let text = Some(token.text).filter(|_| is_string && token.kind == TokenKind::Bits)?;
+        let text = (is_string && token.kind == TokenKind::Bits).then_some(token.text)?;
         text.strip_prefix("0x").or_else(|| Some(text.strip_prefix(['x', 'X'])?.trim_matches('\'')))
     }
 }

@@ -25,7 +25,7 @@ impl Token<'_> {
 
     /// The value of a string. `None` if it is no string, or if its escapes spell no UTF-8.
     pub fn value(&self, lexicon: &Lexicon) -> Option<String> {
-        let text = Some(self.text).filter(|_| self.kind == TokenKind::Text)?;
+        let text = (self.kind == TokenKind::Text).then_some(self.text)?;
         if let Some(tagged) = text.strip_prefix('$') {
             let tag = tagged.find('$')? + 2;
             return Some(text[tag..text.len() - tag].to_owned());

@@ -12,5 +12,5 @@ function complaint(text) {
 
 const print = console.log;
 console.log = console.error;
-const statements = JSON.parse(require("fs").readFileSync(0, "utf8"));
+const statements = JSON.parse(require("node:fs").readFileSync(0, "utf8"));
 print(JSON.stringify(statements.flatMap((text) => [complaint(text)].filter(Boolean).map((error) => `${error.message ?? JSON.stringify(error)}\n${text}`))));

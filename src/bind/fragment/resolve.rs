@@ -278,7 +278,7 @@ impl<'a> Resolver<'a> {
         let folded = name.name(self.dialect);
         match find_column(owner.columns, &folded) {
             Some(column) => Some(column.name.clone()),
-            None => Some(folded).filter(|_| owner.open && !name.is_any(BARE_VALUES) && !name.is_any(SYSTEM_COLUMNS)),
+            None => (owner.open && !name.is_any(BARE_VALUES) && !name.is_any(SYSTEM_COLUMNS)).then_some(folded),
         }
     }
 

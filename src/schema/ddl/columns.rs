@@ -164,7 +164,7 @@ impl Reader<'_, '_> {
         let written = spelled(&start.nodes[..start.nodes.len() - at.nodes.len()]).replace("pg_catalog.", "");
         column.loose |= is_listed(&collation.name, "nocase rtrim") || self.objects.is_loose(&collation);
         let spelling = if self.dialect.can(Can::InlineIndexes) { collation.name.to_lowercase() } else { written };
-        column.collation = Some(spelling).filter(|_| !is_listed(&collation.name, "binary default"));
+        column.collation = (!is_listed(&collation.name, "binary default")).then_some(spelling);
         Ok(())
     }
 }

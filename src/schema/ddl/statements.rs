@@ -113,7 +113,7 @@ impl<'a> Statements<'a> {
                 return Err("a quote or a comment is not closed");
             }
             if let Some(length) = self.find_delimiter(&token) {
-                tokens.extend(Some(Token { text: &token.text[..length], ..token }).filter(|_| is_kept && length > 0));
+                tokens.extend((is_kept && length > 0).then(|| Token { text: &token.text[..length], ..token }));
                 return Ok(tokens);
             }
             if self.is_terminator(&token, &progress) {

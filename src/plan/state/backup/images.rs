@@ -42,7 +42,7 @@ impl Backup<'_> {
     fn copy_survivors(&self, changes: Changes) -> Option<Step> {
         let before = RowId::fresh("b");
         let keys = before.columns(self.key.iter().map(|column| &column.name));
-        let keys = Some(self.images(before, &[BEFORE]).distinct().columns(keys)).filter(|_| !self.key.is_empty())?;
+        let keys = (!self.key.is_empty()).then(|| self.images(before, &[BEFORE]).distinct().columns(keys))?;
         let rows = keys.nested(before).join(Join::inner(self.of.aliased(T), self.same_row(changes.cx, before, T)));
         let in_scope = if self.is_crowded { changes.target.still_in_scope(T) } else { Vec::new() };
         let lacks_one = changes.cx.is_batched.then(|| self.has(changes, T, &[AFTER]).negated());

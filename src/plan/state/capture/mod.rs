@@ -187,7 +187,7 @@ impl<'a> Log<'a> {
 
     /// The steps after the claim, and what is read from then on, if not all.
     pub fn complete_claim(self) -> Option<(Vec<Step>, Reads)> {
-        let (changes, work) = (Some(self.changes).filter(|_| self.narrows())?, self.claimed());
+        let (changes, work) = (self.narrows().then_some(self.changes)?, self.claimed());
         let (name, is_full) = (&work.table.name, self.is_full());
         let mut steps = Vec::from_iter(self.has_flags().then(|| {
             let reason = self.full_because().or_else(self.flagged_in(name));
