@@ -146,7 +146,7 @@ spell:
   add_column: ALTER TABLE <table> ADD COLUMN IF NOT EXISTS <definition>
   drop_temporary_table: DROP TABLE IF EXISTS pg_temp.<table>
   fire_deferred: SET CONSTRAINTS ALL IMMEDIATE
-  analyze: ANALYZE <table>
+  analyze: ANALYZE <table> (<columns>)
   # One snapshot, so that a write touches exactly the rows that the guards counted.
   begin: BEGIN ISOLATION LEVEL REPEATABLE READ
   take_snapshot: SELECT pg_export_snapshot()

@@ -266,7 +266,7 @@ spellings! {
 
         advance_sequence(rows, column, sequence);
         owned_sequence(table, column);
-        analyze(table);
+        analyze(table, columns);
         table_options();
         /// Where variables live, on an engine without its own.
         variable_table();

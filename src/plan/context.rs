@@ -8,7 +8,7 @@ use crate::{
     dialect::{Can, Dialect, Spellings},
     schema::{Catalog, Table, Trigger},
     spec::Strategy,
-    sql::{Expr, TableName, Variable},
+    sql::{Expr, Node, RowId, Select, TableName, Variable},
 };
 
 /// What a program is for.
@@ -161,6 +161,12 @@ impl<'a> Context<'a> {
     /// Whether some sync is large enough to be compared by several connections.
     pub fn is_parallel(&self) -> bool {
         self.has_large_table && self.settings.shares && !self.is_printed() && self.can(Can::ParallelConnections)
+    }
+
+    /// Has the server look `row` up for each of `few`. It has no statistics of those, and would often scan.
+    pub fn looking_up(&self, mut few: Select, row: RowId) -> Select {
+        few.hints.extend(self.spell.lookup_hint.iter().map(|hint| hint.of([&Node::Alias(row).into()])));
+        few
     }
 
     pub fn table(&self, name: &TableName) -> &'a Table {

@@ -24,7 +24,10 @@ pub fn wave_of(changes: Changes) -> Option<usize> {
     // A snapshot ends with the first batch, and only a work table or the ranges of a first load outlast it.
     let reads_before_batches = place.wave == 0 && (changes.is_staged || changes.load_split().is_some());
     let is_needed = cx.settings.copies_sources || cx.is_batched && !reads_before_batches && cx.settings.may_create;
-    let converts_once = cx.is_printed() && changes.source.parses_text() && strategy::has_work_tables_free(changes);
+    // Direct steps each read the source anew.
+    let converts_often =
+        cx.is_printed() || !changes.is_staged && changes.load_split().is_none() && !cx.settings.takes_digests;
+    let converts_once = converts_often && changes.source.parses_text() && strategy::has_work_tables_free(changes);
     let is_own = |name: &TableName| cx.catalog.tables.get(name).is_some_and(|table| table.planned);
     let is_live = sync.source.selector.is_none() && !sync.reads.iter().any(is_own);
     let asks_target = sync.watermark.is_some() || sync.capture.is_some();

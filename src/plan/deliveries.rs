@@ -132,7 +132,8 @@ pub fn of(changes: Changes) -> Vec<Delivery> {
             table: work.clone(),
             columns: columns.clone(),
             create: [vec![drop.clone()], create].concat(),
-            analyze: cx.spell.analyze.as_ref().map(|analyze| Statement::Command(analyze.of([&table(&work.name)]))),
+            analyze: tables::analyze(cx, &work.name, &work.columns.iter().map(|column| &*column.name).collect_vec())
+                .map(|step| step.statement()),
             drop,
             // A sync of constants still needs a row for each of the source's.
             rows: own_rows(&outside.source, at, None).columns(values.pad_using(1, |_| number(1))),

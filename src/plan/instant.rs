@@ -33,8 +33,12 @@ pub fn settle(cx: &Context, body: &mut [Step]) -> Instant {
         let has_user_sql = || step.statement().has(|item| matches!(item, Item::Expr(Node::User(_))));
         let is_hook = matches!(step.action, Action::Hook { .. });
         let claims = matches!(step.action, Action::Fill(..)) && !logs.is_empty() && names_any(step, &logs);
-        step.reads_source =
-            claims || names_any(step, &live) || !is_hook && step.sync.is_none_or(consults_tables) && has_user_sql();
+        // A run has the count already, and may take the whole that it is a share of at any time.
+        let is_limit =
+            matches!(&step.action, Action::Guard(guard) if guard.ceiling.is_some()) && cx.can(Can::StableReads);
+        let names_source =
+            names_any(step, &live) || !is_hook && step.sync.is_none_or(consults_tables) && has_user_sql();
+        step.reads_source = claims || names_source && !is_limit;
         step.first_load.iter_mut().for_each(|load| load.step.reads_source = true);
     }
     let has_snapshot = cx.can(Can::SerialTransactions) || cx.can(Can::StableReads) && cx.settings.owns_transaction;

@@ -78,6 +78,13 @@ pub fn fill(purpose: impl Into<String>, work: &WorkTable, values: Vec<Assignment
     Step::new(purpose, Action::Fill(work.clone().into(), insert))
 }
 
+/// Has the server gather statistics, of the `columns` by which the rows are picked and joined.
+pub fn analyze(cx: &Context, name: &TableName, columns: &[&str]) -> Option<Step> {
+    let columns = list(columns.iter().unique().map(|column| identifier(column)));
+    let analyze = Statement::Command(cx.spell.analyze.as_ref()?.of([&table(name), &columns]));
+    Some(Step::execute("Tell the optimizer how few they are", analyze))
+}
+
 pub fn definition(column: &Column) -> ColumnDefinition {
     let is_serial = column.declared.to_lowercase().trim_end_matches(['2', '4', '8']).ends_with("serial");
     ColumnDefinition {

@@ -10,23 +10,38 @@ use crate::{
     sql::*,
 };
 
-/// Hands out ranges: each starts after the bound of the one before.
+/// The ends of the ranges that have been asked for so far. The last range has none.
 #[derive(Default)]
-pub struct Cursor {
-    after: Option<Vec<Expr>>,
-    pub is_done: bool,
-    pub handed_out: u64,
-}
+pub struct Ranges(Vec<Option<Vec<Expr>>>);
 
-impl Cursor {
-    pub async fn next(&mut self, connection: &mut Connection, split: &Split, printer: &Printer) -> Result<Bounds> {
-        self.is_done = true;
+impl Ranges {
+    /// The range at `position`, which is at most one past those that are known. Each starts after the one before.
+    pub async fn get(
+        &mut self,
+        position: usize,
+        connection: &mut Connection,
+        split: &Split,
+        printer: &Printer,
+    ) -> Result<Bounds> {
+        let after = position.checked_sub(1).and_then(|before| self.0[before].clone());
+        if position == self.0.len() {
+            self.0.push(Self::find_end(after.as_ref(), connection, split, printer).await?);
+        }
+        Ok(Bounds { after, through: self.0[position].clone() })
+    }
+
+    async fn find_end(
+        after: Option<&Vec<Expr>>,
+        connection: &mut Connection,
+        split: &Split,
+        printer: &Printer,
+    ) -> Result<Option<Vec<Expr>>> {
         let (row, dialect) = (RowId::fresh("r"), &printer.dialect);
         let from_hex = |column: &Column| {
             dialect.spell.bytes_literal.as_ref().filter(|_| matches!(column.kind, Kind::Binary { .. }))
         };
         let values = row.columns(split.columns.iter().map(|column| &column.name));
-        let start = match self.after.clone() {
+        let start = match after.cloned() {
             None => values[0].is_not_null(),
             after => split.within(&Bounds { after, through: None }, &values, dialect),
         };
@@ -48,9 +63,6 @@ impl Cursor {
         let bound = found
             .first()
             .map(|row| split.columns.iter().enumerate().map(|(at, column)| literal(column, row.text(at))).collect());
-        let through = bound.filter(|through| Some(through) != self.after.as_ref());
-        self.is_done = through.is_none();
-        self.handed_out += 1;
-        Ok(Bounds { after: std::mem::replace(&mut self.after, through.clone()), through })
+        Ok(bound.filter(|through| Some(through) != after))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::HashMap,
     time::{Duration, Instant},
 };
 
@@ -11,7 +12,7 @@ use tokio::sync::Mutex;
 use super::{
     Control, Runner,
     instant::{Snapshot, send},
-    ranges::Cursor,
+    ranges::Ranges,
 };
 use crate::{
     db::{Connection, Row},
@@ -24,7 +25,10 @@ struct Task<'a> {
     step: &'a Step,
     hints: &'a [String],
     snapshot: Option<&'a Snapshot<'a>>,
-    cursor: Mutex<Cursor>,
+    /// Shared by the steps of one sync, which all cut its tables alike.
+    ranges: &'a Mutex<Ranges>,
+    /// The position of the next range, unless all are handed out.
+    next: Cell<Option<usize>>,
     found: RefCell<Result<Vec<Row>>>,
     started: Cell<Option<Instant>>,
     time: Cell<Duration>,
@@ -33,19 +37,16 @@ struct Task<'a> {
 impl Task<'_> {
     /// The next range that no connection has taken. A whole statement is one range without bounds.
     async fn take(&self, connection: &mut Connection, control: &Control<'_>) -> Result<Option<Bounds>> {
-        let mut cursor = self.cursor.lock().await;
-        match &self.step.sharing {
-            _ if cursor.is_done => Ok(None),
-            Sharing::Ranges(split) => {
-                control.show(&format!("{}: {} rows", self.step.purpose, cursor.handed_out * split.rows));
-                cursor.next(connection, split, control.printer).await.map(Some)
-            }
-            _ => {
-                control.show(&self.step.purpose);
-                cursor.is_done = true;
-                Ok(Some(Bounds::default()))
-            }
-        }
+        let mut ranges = self.ranges.lock().await;
+        let Some(position) = self.next.take() else { return Ok(None) };
+        let Sharing::Ranges(split) = &self.step.sharing else {
+            control.show(&self.step.purpose);
+            return Ok(Some(Bounds::default()));
+        };
+        control.show(&format!("{}: {} rows", self.step.purpose, position as u64 * split.rows));
+        let bounds = ranges.get(position, connection, split, control.printer).await?;
+        self.next.set(bounds.through.is_some().then_some(position + 1));
+        Ok(Some(bounds))
     }
 
     async fn advance(&self, connection: &mut Connection, control: &Control<'_>) -> Result<Option<Vec<Row>>> {
@@ -80,11 +81,13 @@ impl Runner<'_> {
             self.workers.push(worker);
         }
         self.has_read_source |= steps.iter().any(|step| step.reads_source);
+        let ranges: HashMap<_, _> = steps.iter().map(|step| (step.sync, Mutex::default())).collect();
         let task = |step| Task {
             step,
             hints: self.program.hints(step),
             snapshot: self.snapshot.as_ref(),
-            cursor: Mutex::default(),
+            ranges: &ranges[&step.sync],
+            next: Some(0).into(),
             found: Ok(Vec::new()).into(),
             started: Cell::default(),
             time: Cell::default(),

@@ -45,6 +45,11 @@ date-formats-are-read:
       run: {exit: [1, 3], says: dotted}
     - sql: update s set dotted = null, stamped = '01/01/2021 25:00:00' where id = 2;
       run: {exit: [1, 3], says: stamped}
+    - sql: update s set stamped = '01/1//2021 10:00:00' where id = 2;
+      run: {exit: [1, 3], says: stamped}
+    - sql: update s set stamped = '1/2/2021 3:04:5' where id = 2;
+      run: {updated: 1}
+      rows: {select stamped from t where id = 2: [['2021-01-02 03:04:05']]}
 
 month-names-short-years-and-a-12-hour-clock-are-read:
   setup: |

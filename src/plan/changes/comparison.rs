@@ -132,7 +132,7 @@ impl<'a> Changes<'a> {
         join.on.extend((tuning.ranged && self.splits_both_sides()).then(|| self.target_in_range()));
         let (op, reasons) = self.classify(Vec::from_iter(no_shard), &is_new);
         let looks_up = self.source.noted_keys().is_some() && self.target.is_indexed();
-        let rows = if looks_up { self.source.looking_up(rows, T) } else { rows };
+        let rows = if looks_up { self.cx.looking_up(rows, T) } else { rows };
         Comparison { rows: rows.join(join).filter([any(reasons)]), op, is_new }
     }
 

@@ -8,7 +8,7 @@ use crate::{
     plan::{
         FirstLoad, Op, Sharing, Step,
         links::{clearable_columns, fragile_keys},
-        source::{Detail, S, mark_column},
+        source::{Detail, S, is_joined, mark_column},
         tables::{self, own_table, with_index, with_primary_key},
         target::T,
     },
@@ -133,8 +133,8 @@ fn stage(changes: Changes, passes: Vec<Pass>) -> (Vec<Step>, Store) {
         steps.push(tables::fill(purpose, &work, values, rows).shared(sharing));
     }
     let name = work.table.name;
-    let analyze = cx.spell.analyze.as_ref().map(|analyze| Statement::Command(analyze.of([&table(&name)])));
-    steps.extend(analyze.map(|analyze| Step::execute("Tell the optimizer how few they are", analyze)));
+    let joined = changes.sync.fields.iter().filter(|field| is_joined(cx, changes.sync, field)).map(Field::name);
+    steps.extend(tables::analyze(cx, &name, &["rowsync_op"].into_iter().chain(joined).collect_vec()));
     steps.extend((!cx.is_printed()).then(|| count_by_op(changes, "Count the changes", Rows::from(&name))));
     (steps, Store { changes: Some(name), rejects, kept: None })
 }

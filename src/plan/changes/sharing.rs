@@ -105,8 +105,8 @@ impl<'a> Changes<'a> {
             || self.sync.reject.is_some() && !self.faults_among_rows(S).is_empty()
     }
 
-    /// The ranges of the source, or of the target, which also serves a source of several shards.
-    fn split(self, by_target: bool) -> Option<Split> {
+    /// The ranges of the source, or for a source of several shards those of the target. All passes have the same.
+    fn split(self) -> Option<Split> {
         let (sync, fields) = (self.sync, self.split_fields());
         // Each range of another column is joined to the whole of the other side.
         let are_keys_indexed =
@@ -116,7 +116,7 @@ impl<'a> Changes<'a> {
         if fields.is_empty() || !is_linear || !is_there || sync.is_sharded() || self.looks_beyond_key() {
             return None;
         }
-        let by_target = by_target || sync.source.shard_count() > 1;
+        let by_target = sync.source.shard_count() > 1;
         let table = if by_target { sync.table() } else { &sync.source.shards[0].table };
         let column = |field: &&Field| {
             let column = table.column(if by_target { field.name() } else { self.source.plain_column(field)? })?;
@@ -138,14 +138,14 @@ impl<'a> Changes<'a> {
     pub fn source_sharing(self) -> Sharing {
         match self.whole_source_sharing() {
             Sharing::Main => Sharing::Main,
-            whole => self.split(false).map_or(whole, Sharing::Ranges),
+            whole => self.split().map_or(whole, Sharing::Ranges),
         }
     }
 
     /// How to share a read of every key of the target.
     pub(super) fn target_sharing(self) -> Sharing {
         match self.has_workers() && self.refresh_is_due().is_none() {
-            true => self.split(true).map_or(Sharing::Whole, Sharing::Ranges),
+            true => self.split().map_or(Sharing::Whole, Sharing::Ranges),
             false => Sharing::Main,
         }
     }
@@ -169,6 +169,6 @@ impl<'a> Changes<'a> {
         let can_split = self.has_empty_target()
             && self.has_workers()
             && self.source.is_unique_on(self.split_fields().iter().copied());
-        (is_plain && can_split).then(|| Some(Split { rows, ..self.split(false)? }))?
+        (is_plain && can_split).then(|| Some(Split { rows, ..self.split()? }))?
     }
 }

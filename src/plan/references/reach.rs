@@ -47,7 +47,9 @@ pub(super) fn identity(cx: &Context, table: &Table) -> Option<Vec<Column>> {
 /// The rows `CHILD` that will still point at one of `parents`.
 pub(super) fn children(changes: Changes, key: &ForeignKey, parents: &Rows) -> Select {
     let join = Join::inner(changes.cx.table(&key.child).aliased(CHILD), linked(key, CHILD, PARENT));
-    parents.aliased(PARENT).rows().join(join).filter(keeps_link(changes, key, CHILD))
+    let rows = parents.aliased(PARENT).rows().join(join).filter(keeps_link(changes, key, CHILD));
+    let link = key.columns.iter().map(String::as_str).collect_vec();
+    if changes.cx.table(&key.child).is_indexed_on(&link) { changes.cx.looking_up(rows, CHILD) } else { rows }
 }
 
 impl Reached {
@@ -60,7 +62,9 @@ impl Reached {
     /// The rows `CHILD` that go.
     pub(super) fn rows(&self, cx: &Context) -> Select {
         let Join { relation, on, .. } = self.picking(cx);
-        relation.rows().join(Join::inner(cx.table(&self.table).aliased(CHILD), on))
+        let table = cx.table(&self.table);
+        let rows = relation.rows().join(Join::inner(table.aliased(CHILD), on));
+        if table.identity().is_some() { cx.looking_up(rows, CHILD) } else { rows }
     }
 
     /// Holds unless a cascade deletes the row `CHILD`.

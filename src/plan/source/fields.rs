@@ -33,7 +33,7 @@ fn default_value<'a>(cx: &Context<'a>, field: &Field, literal: Expr) -> Value<'a
 }
 
 /// Whether the column's value stands in a join or in a condition of the user's.
-fn is_joined(cx: &Context, sync: &BoundSync, field: &Field) -> bool {
+pub fn is_joined(cx: &Context, sync: &BoundSync, field: &Field) -> bool {
     let (name, table, keys) = (&field.column.name, sync.table(), &cx.catalog.foreign_keys);
     sync.is_key(field)
         || sync.target.scope.iter().chain(&sync.target.shard_by).any(|fragment| fragment.mentions(name))

@@ -10,7 +10,7 @@ mod reads;
 mod scan;
 
 pub use copy::{Filling, SourceCopy, mark_column};
-pub use fields::field_values;
+pub use fields::{field_values, is_joined};
 pub use mapped::Detail;
 pub use noted::keys_in;
 pub use reads::{Reads, mark_variable};

@@ -44,16 +44,10 @@ impl Source<'_> {
         self.sync.key_fields().map(same).collect()
     }
 
-    /// Has the server look `row` up for each of `few`. It has no statistics of those, and would often scan.
-    pub fn looking_up(self, mut few: Select, row: RowId) -> Select {
-        few.hints.extend(self.cx.spell.lookup_hint.iter().map(|hint| hint.of([&Node::Alias(row).into()])));
-        few
-    }
-
     /// Joins the rows `NOTED` to the rows that have their keys.
     pub fn join_noted(self, noted: Select, relation: Relation, on: Vec<Expr>, is_indexed: bool) -> Select {
         let kind = if is_indexed && self.cx.can(Can::ForcedJoinOrder) { JoinKind::Forced } else { JoinKind::Inner };
-        let noted = if is_indexed { self.looking_up(noted, relation.id) } else { noted };
+        let noted = if is_indexed { self.cx.looking_up(noted, relation.id) } else { noted };
         noted.join(Join { kind, relation, on })
     }
 

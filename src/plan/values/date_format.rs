@@ -8,7 +8,7 @@ use crate::{
     bind::{DateFormat, Unit},
     dialect::Spellings,
     schema::Kind,
-    sql::{Expr, Node, call, case, concat, message, number, text, texts},
+    sql::{Expr, Node, any, call, case, concat, message, number, text, texts},
 };
 
 /// The text between the separators of `format`.
@@ -43,6 +43,27 @@ fn units(groups: &[Expr], format: &DateFormat) -> Vec<(Unit, Expr)> {
         }
     }
     found
+}
+
+/// For a format of numbers between plain signs: a LIKE pattern for the texts that leave out no leading zero, and each
+/// unit by its place in those. That takes a fraction of the time of looking for the separators.
+fn at_full_width(written: &Expr, format: &DateFormat) -> Option<(String, Vec<(Unit, Expr)>)> {
+    let (mut pattern, mut found) = (String::new(), Vec::new());
+    for (at, separator) in format.separators.iter().enumerate() {
+        pattern.push_str(separator);
+        for unit in format.groups.get(at).into_iter().flatten() {
+            found.push((*unit, call("SUBSTR", [written.clone(), number(pattern.len() + 1), number(unit.width())])));
+            pattern.push_str(&"_".repeat(unit.width()));
+        }
+    }
+    let is_number = |(unit, _): &(Unit, Expr)| {
+        matches!(unit, Unit::Year | Unit::Month | Unit::Day | Unit::Hour | Unit::Minute | Unit::Second)
+    };
+    let signs = format.separators.concat();
+    // With one kind of separator, the parts are found as fast.
+    let has_several = signs.chars().unique().count() > 1;
+    (has_several && signs.chars().all(|c| "./-: ".contains(c)) && found.iter().all(is_number))
+        .then_some((pattern, found))
 }
 
 fn look_up(word: Expr, table: impl Iterator<Item = (String, u8)>) -> Expr {
@@ -88,9 +109,14 @@ impl Value<'_> {
     pub fn read_by(self, format: &DateFormat, convert: impl FnOnce(Self) -> Self) -> Self {
         let value = self.legible();
         let groups = groups(value.spell(), &value.expr, format);
-        let iso = iso_text(value.spell(), &units(&groups, format));
+        let mut iso = iso_text(value.spell(), &units(&groups, format));
         let rebuilt = concat(texts(&format.separators).into_iter().interleave(groups));
-        let has_format = rebuilt.or_else("").unequals(&value.expr).not_true();
+        let mut has_format = rebuilt.or_else("").unequals(&value.expr).not_true();
+        if let Some((pattern, units)) = at_full_width(&value.expr, format) {
+            let is_full_width = value.expr.like(pattern);
+            iso = case([(is_full_width.clone(), iso_text(value.spell(), &units))], Some(iso));
+            has_format = any([is_full_width, has_format]);
+        }
         value.only_if(has_format, "does not have its `format`", |value| {
             let mut value = value.becomes(iso);
             value.of.kind = Kind::TEXT;

@@ -106,7 +106,7 @@ fn only_new(changes: Changes, to: Destination, rows: Select) -> Select {
     let (join, is_new) = changes.join_target(to.table.aliased(T));
     let are_few = changes.is_staged && changes.is_large() || changes.source.noted_keys().is_some();
     let looks_up = are_few && changes.target.is_indexed() && changes.sync.spec.hints.is_empty();
-    let rows = if looks_up { changes.source.looking_up(rows, T) } else { rows };
+    let rows = if looks_up { changes.cx.looking_up(rows, T) } else { rows };
     rows.join(join).filter([is_new])
 }
 

@@ -208,8 +208,11 @@ impl<'a> Log<'a> {
                 rows,
             ));
         }
-        let analyze = changes.cx.spell.analyze.iter().map(|analyze| Statement::Command(analyze.of([&table(name)])));
-        steps.extend(analyze.map(|analyze| Step::execute("Tell the optimizer how few they are", analyze)));
+        steps.extend(tables::analyze(
+            changes.cx,
+            name,
+            &changes.sync.captured_key().map(|(_, name)| name).collect_vec(),
+        ));
         Some((steps, Reads::Noted(keys_in(changes.sync, name).into())))
     }
 
