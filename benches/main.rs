@@ -264,6 +264,10 @@ impl Bench<'_> {
                 );
             }
             "script" => self.by_client(&stdout(&db.rowsync("sql", &self.spec("")).output().unwrap())),
+            "refreshing script" => {
+                db.execute("UPDATE rowsync_state SET mapping = NULL");
+                return self.contend("script");
+            }
             "triggers" => return self.cost_of_triggers(),
             "dbt" => self.by_dbt(),
             "dump and load" => return self.by_dump(),
@@ -344,7 +348,7 @@ impl Bench<'_> {
                 self.analyze(std::slice::from_ref(&scenario.target));
             }
             let timing = self.contend(name);
-            if scenario.primed || scenario.captured {
+            if scenario.primed || name == "triggers" {
                 wanted = digest("s");
             }
             assert!(

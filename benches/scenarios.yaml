@@ -19,6 +19,7 @@ capture:
     delete from s where {{ quarter([3]) }};
   rivals: *mirrors
   also: [script, plan]
+capture-refresh: {rows: 1000000, captured: true, sync: "capture: true", reset: *noted, rivals: {}, also: [refreshing script], on_request: true}
 capture-100-rows: {rows: 1000000, changed: 0.01, captured: true, sync: "capture: true", reset: *noted, rivals: *mirrors, also: [script, plan, triggers]}
 ten-million: {rows: 10000000, on_request: true}
 thousand-rows: {rows: 1000, also: [script, plan]}

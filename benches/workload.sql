@@ -25,6 +25,10 @@
 {% macro quarter(which) %}
 {% if changed == 0 %}1 = 0
 {% elif clustered %}id between {{ rows // 2 }} and {{ rows // 2 + (rows * changed / 100) | int - 1 }} and id % 4 in ({{ which | join(", ") }})
+{% elif rows * changed / 100 <= 10000 and rows >= 100000 %}
+{# A list spares each turn a scan. #}
+{% set step = (400 / changed) | round | int %}
+id in ({% for part in which %}{% for n in range(part * step // 4, rows + 1, step) %}{{ n }}, {% endfor %}{% endfor %}0)
 {% else %}id % {{ (400 / changed) | round | int }} in ({% for part in which %}{{ (part * 100 / changed) | round | int }}{{ "" if loop.last else ", " }}{% endfor %})
 {% endif %}
 {% endmacro %}

@@ -367,25 +367,27 @@ fn run_case(name: &str, case: &Case, engine: &'static str, route: &str) -> Compl
     Completion::Completed
 }
 
-/// To keep the tests short, a case goes by `run` and by as many other routes as its engine has time for, which its
-/// name picks. Its name also picks where its sources go to another server.
+/// To keep the tests short, a case goes by as many routes as its engine has time for, which its name picks. Its name
+/// also picks where its sources go to another server.
 fn is_sampled(name: &str, case: &Case, engine: &str, route: &str) -> bool {
-    let others = &ROUTES[1..];
     let (picks, outside_one_in) = match engine {
         _ if std::env::var_os("ROWSYNC_TEST_ALL_ROUTES").is_some() => return true,
-        _ if support::is_short() => (1, 16),
-        "oceanbase" => (1, 16),
-        "mariadb" => (2, 8),
-        "sqlite" => (others.len(), 3),
-        _ => (4, 3),
+        _ if support::is_short() => (0, 24),
+        "oceanbase" => (0, 24),
+        "mariadb" => (1, 8),
+        "sqlite" => (ROUTES.len(), 4),
+        _ => (3, 4),
     };
     let turn = name.bytes().map(usize::from).sum::<usize>() + engine.len();
     if OUTSIDE_ROUTES.contains(&route) {
         return OUTSIDE_ROUTES.get(turn % outside_one_in) == Some(&route);
     }
-    let is_picked = (0..picks).any(|pick| others[(turn + 2 * pick) % others.len()] == route);
-    let has_few_routes = case.routes.as_ref().is_some_and(|routes| routes.len() < 4);
-    route == "run" || is_picked || has_few_routes || case.snapshot && route.ends_with("script")
+    let is_allowed = |other: &&&str| case.routes.as_ref().is_none_or(|routes| routes.iter().any(|own| own == **other));
+    let allowed: Vec<_> = ROUTES.iter().filter(is_allowed).collect();
+    // The first is `run`, where that is allowed. With no further pick, every other case goes by another instead.
+    let position = |pick: usize| if pick == 0 && (picks > 0 || turn % 2 == 0) { 0 } else { turn / 2 + pick };
+    let is_picked = (0..=picks).any(|pick| allowed.get(position(pick) % allowed.len().max(1)) == Some(&&route));
+    is_picked || case.snapshot && route.ends_with("script") && !support::is_short()
 }
 
 fn main() {

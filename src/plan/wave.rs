@@ -130,10 +130,10 @@ impl Schedule<'_, '_> {
 
     fn copy(&mut self, syncs: &[usize]) -> Vec<Step> {
         let marks = self.each(syncs, watermark::open);
-        let doubts = self.each(syncs, |changes| Log::written(changes).map(Log::open).unwrap_or_default());
+        let doubts = self.each(syncs, |changes| Log::written(changes).map(Log::before_copy).unwrap_or_default());
         let copy = |changes: Changes| {
-            let log = Log::written(changes);
-            let reads = log.and_then(Log::reads_beside_claim);
+            let log = Log::written(changes).filter(|log| log.narrows());
+            let reads = log.map(Log::reads_beside_claim);
             let (fillings, copy) =
                 Source { reads: reads.as_ref().unwrap_or(changes.source.reads), ..changes.source }.copy();
             (log.map(Log::filling).into_iter().chain(fillings).collect_vec(), copy)

@@ -60,7 +60,7 @@ impl<'a> Log<'a> {
         Self::of(changes).filter(|_| !changes.cx.only_reads())
     }
 
-    fn narrows(self) -> bool {
+    pub fn narrows(self) -> bool {
         self.capture.full_because.is_none()
     }
 
@@ -133,6 +133,11 @@ impl<'a> Log<'a> {
         [take].into_iter().chain(self.narrows().then(judge)).collect()
     }
 
+    /// A full comparison needs its claim only to come first, which spares the copy a table that both share.
+    pub fn before_copy(self) -> Vec<Step> {
+        self.open().into_iter().chain((!self.narrows()).then(|| self.claim())).collect()
+    }
+
     /// The work table for the claimed entries.
     fn claimed(self) -> WorkTable {
         let columns = self.capture.log.columns.iter().take(if self.narrows() { usize::MAX } else { 1 });
@@ -163,15 +168,13 @@ impl<'a> Log<'a> {
         (0..source.sync.source.shard_count()).map(move |shard| source.shard_rows(shard).filter([is_full.clone()]))
     }
 
-    /// What the statement of `filling` reads of the source, if not all. It cannot read what it claims.
-    pub fn reads_beside_claim(self) -> Option<Reads> {
+    /// What the statement of `filling` reads of the source. It cannot read what it claims.
+    pub fn reads_beside_claim(self) -> Reads {
         let (sync, log) = (self.changes.sync, &self.capture.log.name);
-        self.narrows().then(|| {
-            let is_full = any([self.is_full()].into_iter().chain(self.has_flags().then(|| flags(log).exists())));
-            let key = OWN.columns(sync.captured_key().map(|(_, column)| column));
-            let all_keys = self.whole_source(&is_full).map(|rows| rows.columns(key.clone()));
-            Reads::Noted(Query::union([keys_in(sync, log)].into_iter().chain(all_keys)))
-        })
+        let is_full = any([self.is_full()].into_iter().chain(self.has_flags().then(|| flags(log).exists())));
+        let key = OWN.columns(sync.captured_key().map(|(_, column)| column));
+        let all_keys = self.whole_source(&is_full).map(|rows| rows.columns(key.clone()));
+        Reads::Noted(Query::union([keys_in(sync, log)].into_iter().chain(all_keys)))
     }
 
     fn new_id(self) -> Option<Assignment> {
