@@ -1,6 +1,6 @@
 //! Guards over the new and changed rows.
 
-use super::{HELD_OUTSIDE, LANDS_OUTSIDE, bad_row, shortened};
+use super::{HELD_OUTSIDE, LANDS_OUTSIDE, bad_row, has_reason, shortened};
 use crate::{
     dialect::Can,
     plan::{
@@ -117,7 +117,11 @@ fn parents(changes: Changes) -> Option<Step> {
         rows.columns(S.columns(sync.key_names())).column(case(reasons, None).called("rowsync_reason")).nested(S);
     Some(
         changes
-            .guard("Refuse a row without a parent", judged.filter([reason.is_not_null()]), bad_row(changes, reason))
+            .guard(
+                "Refuse a row without a parent",
+                judged.filter([has_reason(changes, &reason)]),
+                bad_row(changes, reason),
+            )
             .needs(&ops),
     )
 }

@@ -22,3 +22,9 @@ fn bad_row(changes: Changes, reason: Expr) -> Expr {
 fn shortened(changes: Changes, reason: &Expr) -> Expr {
     changes.cx.spell.cut.of([reason, &number(500)])
 }
+
+/// Holds when `reason` is not NULL, also where the guard stands inside a write.
+fn has_reason(changes: Changes, reason: &Expr) -> Expr {
+    let is_in_write = changes.cx.settings.form.is_stateless();
+    if is_in_write { changes.cx.spell.presence_of_text.of([reason]).is_not_null() } else { reason.is_not_null() }
+}

@@ -1,6 +1,6 @@
 //! Guards that need only the source.
 
-use super::{bad_row, shortened};
+use super::{bad_row, has_reason, shortened};
 use crate::{
     plan::{
         COUNTED, Cause, Guard, Op, Sharing, Step,
@@ -40,7 +40,7 @@ fn known_ops(changes: Changes) -> Option<Step> {
 fn fitting_values(changes: Changes) -> Option<Step> {
     changes.source.misfit_reason().filter(|_| changes.sync.reject.is_none())?;
     let reason = S.own("rowsync_reason");
-    let rows = changes.source.rows(S, Detail::Reason).filter([reason.is_not_null()]);
+    let rows = changes.source.rows(S, Detail::Reason).filter([has_reason(changes, &reason)]);
     let reason = if changes.source.copy.is_some() { shortened(changes, &reason) } else { reason };
     Some(changes.guard(
         format!("Refuse a value that does not fit {}", changes.target.label()),

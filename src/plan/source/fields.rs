@@ -99,7 +99,8 @@ impl Source<'_> {
         for field in fields {
             let (given, name) = (given(self.cx, self.sync, field), field.name());
             if field.column.refuses_null && !field.value_type.not_null {
-                misfits.push((given.is_null(), text(format!("{name} is NULL, but the column is NOT NULL"))));
+                let is_null = Value::new(self.cx.dialect, given.clone(), &field.value_type).presence().is_null();
+                misfits.push((is_null, text(format!("{name} is NULL, but the column is NOT NULL"))));
             }
             let shown = self
                 .cx

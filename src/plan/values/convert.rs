@@ -94,9 +94,15 @@ impl<'a> Value<'a> {
         self
     }
 
+    /// What to test for NULL in the value's place.
+    pub fn presence(&self) -> Expr {
+        let is_chosen_text = matches!(*self.expr, Node::Case { .. }) && self.of.kind.is_text();
+        if is_chosen_text { self.spell().presence_of_text.of([&self.expr]) } else { self.expr.clone() }
+    }
+
     /// Converts only what is `valid`, because engines raise errors on the rest.
     pub(super) fn only_if(mut self, valid: Expr, why: impl Into<String>, convert: impl FnOnce(Self) -> Self) -> Self {
-        let is_there = (!self.of.not_null).then(|| self.expr.is_not_null());
+        let is_there = (!self.of.not_null).then(|| self.presence().is_not_null());
         self.misfits.push((all(is_there.into_iter().chain([valid.negated()])), why.into()));
         let converted = convert(self);
         let expr = case([(valid, converted.expr.clone())], None);
