@@ -9,13 +9,32 @@ use super::Spelling;
 
 type Written = HashMap<String, Option<String>>;
 
-fn take<const N: usize>(
-    written: &mut Written,
-    name: &str,
-    arguments: [&str; N],
-) -> Result<Option<Spelling<N>>, String> {
-    let text = written.remove(name).flatten();
-    text.map(|text| Spelling::parse(&text, arguments).map_err(|cause| format!("`{name}`: {cause}"))).transpose()
+/// It keeps the first fault for the end. A return at each spelling would have to drop all those before it, and that
+/// much code takes minutes to optimize.
+struct Taking {
+    written: Written,
+    fault: Option<String>,
+}
+
+impl Taking {
+    #[inline(never)]
+    fn optional<const N: usize>(&mut self, name: &str, arguments: [&str; N]) -> Option<Spelling<N>> {
+        let parsed = Spelling::parse(&self.written.remove(name)??, arguments);
+        parsed.map_err(|cause| self.fault.get_or_insert(format!("`{name}`: {cause}"))).ok()
+    }
+
+    #[inline(never)]
+    fn required<const N: usize>(&mut self, name: &str, arguments: [&str; N]) -> Spelling<N> {
+        self.optional(name, arguments).unwrap_or_else(|| {
+            self.fault.get_or_insert(format!("`{name}` is missing"));
+            Spelling::parse("NULL", arguments).expect("a word is a spelling")
+        })
+    }
+
+    fn finish(self) -> Result<(), String> {
+        let unknown = self.written.keys().next().map(|unknown| format!("`{unknown}` is no spelling"));
+        self.fault.or(unknown).map_or(Ok(()), Err)
+    }
 }
 
 macro_rules! spellings {
@@ -34,13 +53,13 @@ macro_rules! spellings {
         impl TryFrom<Written> for Spellings {
             type Error = String;
 
-            fn try_from(mut written: Written) -> Result<Self, String> {
+            fn try_from(written: Written) -> Result<Self, String> {
+                let mut taking = Taking { written, fault: None };
                 let spellings = Self {
-                    $($name: take(&mut written, stringify!($name), [$(stringify!($argument)),*])?
-                        .ok_or(concat!("`", stringify!($name), "` is missing"))?,)*
-                    $($optional: take(&mut written, stringify!($optional), [$(stringify!($optional_argument)),*])?,)*
+                    $($name: taking.required(stringify!($name), [$(stringify!($argument)),*]),)*
+                    $($optional: taking.optional(stringify!($optional), [$(stringify!($optional_argument)),*]),)*
                 };
-                written.keys().next().map_or(Ok(spellings), |unknown| Err(format!("`{unknown}` is no spelling")))
+                taking.finish().map(|()| spellings)
             }
         }
     };
