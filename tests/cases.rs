@@ -385,7 +385,7 @@ fn is_sampled(name: &str, case: &Case, engine: &str, route: &str) -> bool {
     let is_allowed = |other: &&&str| case.routes.as_ref().is_none_or(|routes| routes.iter().any(|own| own == **other));
     let allowed: Vec<_> = ROUTES.iter().filter(is_allowed).collect();
     // The first is `run`, where that is allowed. With no further pick, every other case goes by another instead.
-    let position = |pick: usize| if pick == 0 && (picks > 0 || turn % 2 == 0) { 0 } else { turn / 2 + pick };
+    let position = |pick: usize| if pick == 0 && (picks > 0 || turn.is_multiple_of(2)) { 0 } else { turn / 2 + pick };
     let is_picked = (0..=picks).any(|pick| allowed.get(position(pick) % allowed.len().max(1)) == Some(&&route));
     is_picked || case.snapshot && route.ends_with("script") && !support::is_short()
 }
