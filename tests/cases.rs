@@ -375,8 +375,8 @@ fn is_sampled(name: &str, case: &Case, engine: &str, route: &str) -> bool {
         _ if support::is_short() => (0, 24),
         "oceanbase" => (0, 24),
         "mariadb" => (1, 8),
-        "sqlite" => (ROUTES.len(), 4),
-        _ => (3, 4),
+        "sqlite" => (4, 4),
+        _ => (2, 6),
     };
     let turn = name.bytes().map(usize::from).sum::<usize>() + engine.len();
     if OUTSIDE_ROUTES.contains(&route) {

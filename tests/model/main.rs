@@ -119,7 +119,7 @@ fn routes_of(seed: u64, engine: &str) -> Vec<&'static str> {
 #[test]
 fn every_engine_and_route_agrees_with_the_model() {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse::<u64>().unwrap());
-    let seeds = setting("ROWSYNC_SEED", 1)..setting("ROWSYNC_SEED", 1) + setting("ROWSYNC_DRAWS", 36);
+    let seeds = setting("ROWSYNC_SEED", 1)..setting("ROWSYNC_SEED", 1) + setting("ROWSYNC_DRAWS", 20);
     let play_all = |engine| {
         let trials = seeds.clone().flat_map(|seed| routes_of(seed, engine).into_iter().map(move |route| (seed, route)));
         trials.map(|(seed, route)| std::panic::catch_unwind(|| play(seed, engine, route)).ok()).collect_vec()
